@@ -3,7 +3,15 @@ from types import SimpleNamespace
 
 import pytest
 from gnuradio.phyguard.cli.main import main
+from hypothesis import HealthCheck, settings
 from support import SHARED_DATA
+
+# Seeded and quick. For a long random search: pytest --hypothesis-profile=thorough
+settings.register_profile("quick", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "thorough", settings.get_profile("quick"), derandomize=False, database=None, max_examples=2000
+)
+settings.load_profile("quick")
 
 
 @pytest.fixture(scope="session")
