@@ -1,9 +1,13 @@
 import json
+import os
+import re
 import resource
 import subprocess
 import sys
 import threading
 
+import pytest
+from gnuradio.phyguard.core.jsonlines import JsonLinesWriter
 from gnuradio.phyguard.core.outbox import Outbox
 from gnuradio.phyguard.core.rotating import RotatingLog
 
@@ -45,3 +49,57 @@ def test_a_line_that_does_not_fit_on_the_disk_leaves_no_stump(tmp_path):
     )
     assert b"File too large" in result.stderr
     assert (tmp_path / "log").read_text() == '{"n": 10}\n'
+
+
+def test_a_torn_line_does_not_spoil_the_next_record(tmp_path):
+    (tmp_path / "log").write_text('{"n": ')
+    JsonLinesWriter(tmp_path / "log").write({"n": 1})
+    assert (tmp_path / "log").read_text() == '{"n": \n{"n": 1}\n'
+
+
+def test_live_a_full_disk_costs_only_records(caplog):
+    writer = JsonLinesWriter("/dev/full")
+    for n in range(3):
+        writer.write({"n": n}, wait=False)
+    writer.close()
+    assert writer.lost == 3 and "No space left" in writer.problem
+    assert "3 records were lost on their way to /dev/full" in caplog.text
+    with pytest.raises(OSError, match="No space left"):
+        writer.write({"n": 3})
+
+
+def test_live_a_named_pipe_may_find_its_reader_late_and_change_it(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    writer = JsonLinesWriter(tmp_path / "pipe")
+    for n in range(5000):
+        writer.write({"n": n}, wait=False)
+    assert writer.problem == "it is blocked"
+    with (tmp_path / "pipe").open() as pipe:
+        seen = [json.loads(pipe.readline())["n"] for _ in range(5000 - writer.lost)]
+    assert seen[1:] == list(range(5001 - len(seen), 5000))
+    with (tmp_path / "pipe").open() as pipe:
+        writer.write({"n": -1}, wait=False)
+        assert pipe.readline() == '{"n": -1}\n'
+
+
+def test_a_blocked_standard_error_holds_up_no_thread_and_its_losses_are_told():
+    script = (
+        "import threading; from gnuradio.phyguard.core.log import log, messages\n"
+        "thread = threading.Thread(target=lambda: [log.info('%d %s', n, 'x' * 99) for n in range(9000)])\n"
+        "thread.start(); thread.join(); print('done', flush=True); messages.wait(None); log.info('end')"
+    )
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as process:
+        assert process.stdout.readline() == "done\n"
+        text = process.stderr.read()
+    seen = [int(n) for n in re.findall(r"phyguard: (\d+) x", text)]
+    lost = sum(map(int, re.findall(r"(\d+) messages were lost", text)))
+    assert seen == sorted(seen) and lost > 0 and len(seen) + lost == 9000 and text.endswith("end\n")
+
+
+def test_what_waits_is_written_at_exit(tmp_path):
+    script = (
+        "import sys; from gnuradio.phyguard.core.jsonlines import JsonLinesWriter\n"
+        "writer = JsonLinesWriter('-'); [writer.write({'n': n}, wait=False) for n in range(3000)]"
+    )
+    assert len(subprocess.check_output([sys.executable, "-c", script]).splitlines()) == 3000

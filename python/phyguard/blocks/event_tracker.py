@@ -39,7 +39,7 @@ class event_tracker(Guarded, gr.basic_block):
         super().__init__(name="Event Tracker", in_sig=None, out_sig=None, on_error=on_error)
         self._tracker = EventTracker(confirm_s, release_s, change_s, confirm_count, among, release_count)
         self._file = JsonLinesWriter(path)
-        self._on_event = on_event
+        self._on_event, self._live = on_event, False
         self.message_port_register_in(VERDICTS)
         self.message_port_register_out(EVENTS)
         self.set_msg_handler(VERDICTS, self.handle_verdict)
@@ -47,7 +47,9 @@ class event_tracker(Guarded, gr.basic_block):
         gr.basic_block.set_msg_handler(self, SYSTEM, self.handle_system)
 
     def handle_verdict(self, message: Any) -> None:
-        self._publish(self._tracker.update(pmt.to_python(message)))
+        verdict = pmt.to_python(message)
+        self._live = "latency_ms" in verdict or ("spoofed" in verdict and bool(verdict.get("utc")))
+        self._publish(self._tracker.update(verdict))
 
     def handle_system(self, message: Any) -> None:
         """The stream has ended. ``stop`` would be too late: by then the blocks downstream have been told."""
@@ -65,10 +67,11 @@ class event_tracker(Guarded, gr.basic_block):
             self._publish(self._tracker.finish())
         except Exception as error:
             self.fail(error)
+        self._file.close()
 
     def _publish(self, events: list[Event]) -> None:
         for event in events:
-            self._file.write(event)
+            self._file.write(event, wait=not self._live)
             if self._on_event:
                 self._on_event(event)
             self.message_port_pub(EVENTS, pmt.to_pmt(event))

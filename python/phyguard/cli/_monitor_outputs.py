@@ -1,7 +1,6 @@
 """Where a service's verdicts, events and messages go. None of those places can hold the chain up."""
 
 import argparse
-import logging
 import socket
 import time
 from collections.abc import Callable
@@ -12,20 +11,11 @@ from ..core.clock import format_utc
 from ..core.errors import InputError, describe
 from ..core.files import refuse_overwrite
 from ..core.jsonlines import JsonLinesWriter, to_line
-from ..core.log import log
+from ..core.log import log, messages
 from ..core.outbox import Outbox
 from ._output import Record
 
 Receive = Callable[[Record], object]
-
-
-class _Deferred(logging.Handler):
-    def __init__(self, outbox: Outbox) -> None:
-        super().__init__()
-        self._outbox = outbox
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self._outbox.put(record)
 
 
 class Outputs:
@@ -37,7 +27,6 @@ class Outputs:
         self.outboxes: list[Outbox] = []
         self.verdict_listeners: list[Receive] = []
         self.event_listeners: list[Receive] = []
-        self._troubled: set[str] = set()
         self._closing = ExitStack()
         self._closed = False
 
@@ -73,12 +62,7 @@ class Outputs:
             self._add("the events file", JsonLinesWriter(args.events).write, self.event_listeners)
         if args.zmq:
             self._add("ZeroMQ", self._publisher(*args.zmq), self.event_listeners)
-        # A terminal on hold, or a pipe that nobody reads, blocks standard error as well.
-        handlers = log.handlers
-        self._messages = Outbox("standard error", lambda record: _hand(record, handlers))
-        log.handlers = [_Deferred(self._messages)]
-        self._closing.callback(setattr, log, "handlers", handlers)
-        self.outboxes.append(self._messages)
+        self.outboxes.append(messages)
 
     def _add(self, name: str, write: Receive, *listeners: list[Receive]) -> None:
         self.outboxes.append(Outbox(name, write))
@@ -119,18 +103,11 @@ class Outputs:
     def check(self) -> bool:
         """Announce each output that begins or ceases to lose records, and raise if one is gone for good."""
         for outbox in self.outboxes:
-            if outbox.fault and outbox is not self._messages:
+            if outbox.fault and outbox is not messages:
                 raise outbox.fault
-            problem = outbox.problem
-            if bool(problem) != (outbox.name in self._troubled):
-                self._troubled ^= {outbox.name}
-                news = (
-                    f"is losing records: {problem}"
-                    if problem
-                    else f"works again; {outbox.lost} records were lost"
-                )
-                log.warning("%s %s", outbox.name, news)
-                self.health("output", bool(problem), f"{outbox.name} {news}", source=outbox.name)
+            if news := outbox.news():
+                log.warning("%s", news)
+                self.health("output", bool(outbox.problem), news, source=outbox.name)
         return False
 
     def close(self, failure: Exception | None = None) -> bool:
@@ -139,7 +116,7 @@ class Outputs:
             return True
         self._closed, drained = True, True
         for outbox in self.outboxes:  # in this order, the log still hears of standard output's losses
-            if outbox.name == "standard error" and failure and not drained:
+            if outbox is messages and failure and not drained:
                 log.error("%s", describe(failure))
             drained &= outbox.close()
             if outbox.lost and not isinstance(outbox.fault, BrokenPipeError):
@@ -149,8 +126,3 @@ class Outputs:
                     later.put({"event": "health", "kind": "output", "active": True, "message": message})
         self._closing.close()
         return drained
-
-
-def _hand(record: logging.LogRecord, handlers: list[logging.Handler]) -> None:
-    for handler in handlers:
-        handler.handle(record)

@@ -30,6 +30,11 @@ def atomic_write(path: PathLike, mode: int = 0o666) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
+def write_all(descriptor: int, data: bytes) -> None:
+    while data:
+        data = data[os.write(descriptor, data) :]
+
+
 def refuse_overwrite(output: PathLike, *inputs: PathLike | None) -> None:
     """Stop before a command writes its result over one of its own inputs."""
     for source in inputs:

@@ -1,6 +1,5 @@
 """A JSON Lines log of bounded size."""
 
-import os
 from collections.abc import Mapping
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 from .errors import InputError
 from .files import PathLike
-from .jsonlines import to_line
+from .jsonlines import append_line, to_line
 
 
 class RotatingLog:
@@ -22,21 +21,11 @@ class RotatingLog:
             raise InputError(f"{path} is not a plain file, so it cannot be rotated: give the log's own path")
         self._rotate = RotatingFileHandler(path, backupCount=keep, delay=True).doRollover
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        with self._path.open("a+b") as file:
-            file.seek(max(0, file.tell() - 1))
-            self._torn = file.read(1) not in (b"", b"\n")  # by a power cut, say
+        self._path.open("a+b").close()  # an unwritable path is an error now, not at the first record
 
     def write(self, record: Mapping[str, Any]) -> None:
         """Append a whole line, or raise ``OSError`` and leave the file as it was."""
-        line = b"\n" * self._torn + to_line(record).encode() + b"\n"
-        if self._path.exists() and self._path.stat().st_size > max(0, self._most_bytes - len(line)):
+        line = to_line(record)
+        if self._path.exists() and self._path.stat().st_size > max(0, self._most_bytes - len(line) - 1):
             self._rotate()
-            line = line.lstrip()
-        size = self._path.stat().st_size if self._path.exists() else 0
-        try:
-            with self._path.open("ab") as file:
-                file.write(line)
-        except OSError:
-            os.truncate(self._path, size)
-            raise
-        self._torn = False
+        append_line(self._path, line)
