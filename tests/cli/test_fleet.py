@@ -138,7 +138,7 @@ def test_a_release_number_is_not_used_again_after_its_file_is_deleted(fleet):
     [
         ("--nodes 1 --classes-per-node 2", "cannot cover"),
         ("--classes-per-node 5", "cannot have 5 classes"),
-        ("--nodes 200", "too few windows"),
+        ("--nodes 200 --in-process", "too few windows"),
         ("--quorum 3", "cannot make a quorum"),
     ],
 )
@@ -177,7 +177,7 @@ def test_local_gives_the_model_of_the_in_process_sweep_and_leaves_nothing(
     )
     real = cli(*argv, "-o", tmp_path / "real.onnx")
     assert real.status == 0 and "2 nodes took the signed model" in real.log
-    assert not processes_in(scratch) and not list(scratch.glob("phyguard*"))
+    assert not processes_in(scratch) and not list(scratch.glob("*phyguard*"))
     assert real.records[-1]["model"] == Model.load(tmp_path / "real.onnx").id
     assert (
         cli(*argv, "-o", tmp_path / "swept.onnx", "--in-process").records[-1]["model"]

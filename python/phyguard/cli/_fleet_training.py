@@ -1,7 +1,6 @@
 """``phyguard fleet train`` and ``local``."""
 
 import argparse
-from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING
 from ..core.errors import InputError
 from ..core.log import log
 from ..fleet.settings import STRATEGIES, Patience, Plan
+from . import _counts
 from ._fleet_releases import delivery, node_text
 from ._options import positive
 from ._output import Record, add_json_option, results
@@ -16,16 +16,8 @@ from ._output import Record, add_json_option, results
 if TYPE_CHECKING:
     from ..fleet.folder import Fleet
 
-
-def at_least(least: int) -> Callable[[str], int]:
-    """An argparse type for whole numbers."""
-
-    def whole_number(text: str) -> int:
-        if int(text) < least:
-            raise argparse.ArgumentTypeError(f"{text} is less than {least}")
-        return int(text)
-
-    return whole_number
+_MOST_REAL_NODES = 128
+"""Each is three processes, one of them with torch."""
 
 
 def add_transmitter_option(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +30,7 @@ def add_transmitter_option(parser: argparse.ArgumentParser) -> None:
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--rounds", type=at_least(1), metavar="R", help=f"default: {Plan.rounds}")
+    add("--rounds", type=_counts.ROUNDS, metavar="R", help=f"default: {Plan.rounds}")
     add("--strategy", choices=STRATEGIES, help=f"default: {Plan.strategy}; median is the robust one")
     start = parser.add_mutually_exclusive_group().add_argument
     start(
@@ -46,12 +38,22 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     )
     start("--from-scratch", action="store_true", help="start from an untrained network")
     add("--arch", choices=("compact", "fedjam"), help="from scratch (default: compact)")
-    add("--image-size", type=at_least(32), metavar="N", help="for --arch fedjam (default: 224)")
+    add(
+        "--image-size",
+        type=_counts.whole(32, _counts.LARGEST_IMAGE),
+        metavar="N",
+        help="for --arch fedjam (default: 224)",
+    )
     add(
         "--no-pretrained", dest="pretrained", action="store_false", help="fetch no backbone for --arch fedjam"
     )
-    add("--epochs", type=at_least(1), metavar="N", help="in each round (default: 1, or more on little data)")
-    add("--batch-size", type=at_least(1), metavar="N", help=f"default: {Plan.batch_size}")
+    add(
+        "--epochs",
+        type=_counts.EPOCHS,
+        metavar="N",
+        help="in each round (default: 1, or more on little data)",
+    )
+    add("--batch-size", type=_counts.BATCH_SIZE, metavar="N", help=f"default: {Plan.batch_size}")
     add(
         "--learning-rate",
         type=positive,
@@ -61,15 +63,15 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add("--proximal-mu", type=positive, metavar="MU", help=f"for fedprox (default: {Plan.proximal_mu})")
     add(
         "--rehearse",
-        type=at_least(0),
+        type=_counts.REHEARSED,
         metavar="N",
         help=f"simulated windows that keep a trained model from forgetting (default: {Plan.rehearse})",
     )
     add("--full-precision", dest="half_precision", action="store_false", help="send 32 bits a weight, not 16")
-    add("--seed", type=at_least(0))
+    add("--seed", type=_counts.SEED)
     add(
         "--quorum",
-        type=at_least(1),
+        type=_counts.NODES,
         metavar="N",
         help="good answers that a round needs (default: a majority)",
     )
@@ -94,8 +96,8 @@ def add_local_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("datasets", nargs="+", metavar="DATASET")
     add("-o", "--output", required=True, metavar="MODEL.onnx")
-    add("--nodes", type=at_least(1), default=2, metavar="N", help="default: 2")
-    add("--classes-per-node", type=at_least(1), default=0, metavar="K", help="default: all")
+    add("--nodes", type=_counts.NODES, default=2, metavar="N", help="default: 2")
+    add("--classes-per-node", type=_counts.whole(1, 1000), default=0, metavar="K", help="default: all")
     add("--in-process", action="store_true", help="the same code with no Flower processes, for many nodes")
     add_transmitter_option(parser)
     add_run_options(parser)
@@ -134,6 +136,10 @@ def local(args: argparse.Namespace) -> None:
     refuse_overwrite(args.output, args.start, *dataset.files())
     if patience.quorum > args.nodes:
         raise InputError(f"{args.nodes} nodes cannot make a quorum of {patience.quorum}")
+    if args.nodes > _MOST_REAL_NODES and not args.in_process:
+        raise InputError(
+            f"{_MOST_REAL_NODES} nodes are the most that get processes of their own: add --in-process"
+        )
     # Opened first, so that a path that cannot be written costs no training.
     with results(args.json, _text) as show, atomic_write(Path(args.output)) as file:
         from ..fleet.local import train_locally

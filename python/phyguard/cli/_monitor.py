@@ -7,13 +7,13 @@ import signal
 import threading
 import time
 import zipfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import InputError, describe
 from ..core.log import log
+from ..core.signals import handling
 from ..models.spec import model_id
 from ._csi_judge import snapshot_text
 from ._jamming import detector_from, verdict_text
@@ -33,7 +33,9 @@ _CAPTURE_PATIENCE_S = 10.0
 
 
 def serve(args: argparse.Namespace) -> int:
-    with _stopped_by_sigterm() as stopping:
+    stopping = threading.Event()
+    # The flowgraph answers signals only while it runs. This covers its start and its end.
+    with handling([signal.SIGTERM], lambda _: stopping.set()):
         from ..flowgraphs.runner import is_stuck
         from ..flowgraphs.watchdog import RadioLost
 
@@ -66,26 +68,11 @@ def serve(args: argparse.Namespace) -> int:
             if failure and is_stuck():
                 log.error("%s", describe(failure))
             if not outputs.close(None if is_stuck() else failure) or is_stuck():
-                os._exit(
-                    1 if failure else 0
-                )  # a thread sits in a driver or on a pipe, and would hold up the exit
+                # A thread sits in a driver or on a pipe, and would hold up the exit.
+                os._exit(1 if failure else 0)
             if failure:
                 raise failure
     return 0
-
-
-@contextmanager
-def _stopped_by_sigterm() -> Iterator[threading.Event]:
-    """The flowgraph answers signals only while it runs. This covers its start and its end."""
-    stopping = threading.Event()
-    if threading.current_thread() is not threading.main_thread():
-        yield stopping
-        return
-    previous = signal.signal(signal.SIGTERM, lambda *_: stopping.set())
-    try:
-        yield stopping
-    finally:
-        signal.signal(signal.SIGTERM, previous)
 
 
 def _chain_of(args: argparse.Namespace) -> str:

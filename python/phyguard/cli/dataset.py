@@ -4,6 +4,7 @@ import argparse
 import itertools
 
 from ..core.errors import InputError
+from ._counts import SEED, WINDOWS
 from ._kpi_options import add_log_options
 from ._labels import add_label_options, recorded_text
 from ._options import add_recording_options, positive
@@ -13,8 +14,10 @@ from ._output import Record, add_json_option, results
 def configure(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
     simulate = actions.add_parser("simulate", help="write simulated windows")
-    simulate.add_argument("--windows", type=int, default=8000, metavar="N", help="default: 8000, about 1 GB")
-    simulate.add_argument("--seed", type=int, default=0)
+    simulate.add_argument(
+        "--windows", type=WINDOWS, default=8000, metavar="N", help="default: 8000, about 1 GB"
+    )
+    simulate.add_argument("--seed", type=SEED, default=0)
     simulate.add_argument(
         "--preset",
         choices=("field", "paper", "wide", "congested", "rhythmic"),
@@ -53,8 +56,8 @@ def _simulate(args: argparse.Namespace) -> None:
     from ..recordings.dataset_writer import new_dataset
     from ..simulate.examples import simulate_examples
 
-    if args.windows < 1 or args.seed < 0 or not 0.05 <= args.window <= 10:
-        raise InputError("--windows must be 1 or more, --seed 0 or more, and --window 0.05 to 10 s")
+    if not 0.05 <= args.window <= 10:
+        raise InputError("--window must be 0.05 to 10 s")
     examples = itertools.islice(simulate_examples(args.seed, args.preset, args.window), args.windows)
     with new_dataset(args.output, args.append) as writer:
         for example in tqdm(examples, "simulating", args.windows, False, unit=" windows", disable=None):

@@ -1,15 +1,17 @@
 """``phyguard fleet``: runs a Flower federation."""
 
 import argparse
+import signal
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..core.errors import InputError
 from ..core.log import log
+from ..core.signals import interruptible
 from . import _fleet_training
+from ._counts import whole
 from ._fleet_releases import add_wait_option, push, rollback, status
-from ._fleet_training import at_least
 from ._output import add_json_option
 
 if TYPE_CHECKING:
@@ -58,7 +60,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="0..19",
         help="of training (default: 19, idle time only)",
     )
-    sub.add_argument("--threads", type=at_least(1), default=1, metavar="N", help="for training (default: 1)")
+    sub.add_argument(
+        "--threads", type=whole(1, 1024), default=1, metavar="N", help="for training (default: 1)"
+    )
 
     sub = action(
         "train", _fleet_training.train, "train on the nodes, and publish the model if it is no worse"
@@ -74,7 +78,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     sub = action("rollback", rollback, "publish an earlier model as a new release")
     sub.add_argument(
-        "--to", type=at_least(0), metavar="N", help="default: the one before; 0 is the shipped model"
+        "--to", type=whole(0, 10**9), metavar="N", help="default: the one before; 0 is the shipped model"
     )
     add_wait_option(sub)
 
@@ -88,10 +92,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int | None:
     from ..fleet.folder import Fleet
-    from ..fleet.processes import interruptible
 
     try:
-        with interruptible():
+        with interruptible(signal.SIGINT):  # also in a script's background job
             return args.act(Fleet(args.dir), args) if args.opens_fleet else args.act(args)
     except KeyboardInterrupt:
         if args.action in ("server", "node"):  # that is how they end

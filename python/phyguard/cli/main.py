@@ -7,6 +7,7 @@ Each subcommand is a module with ``configure(parser)`` and ``run(args)``. It imp
 import argparse
 import importlib
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -14,6 +15,7 @@ from typing import NoReturn
 from .. import __version__
 from ..core.errors import describe
 from ..core.log import log
+from ..core.signals import interruptible
 from ._config import with_config
 
 COMMANDS = {
@@ -57,11 +59,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parser.parse_args(argv or ["--help"])
     if getattr(args, "config", None):
         args = with_config(commands.choices[args.command], argv[1:], args)
+    signals: list[int] = []
     try:
-        return module.run(args) or 0
-    except KeyboardInterrupt:
-        return 130
-    except Exception as error:
+        with interruptible() as signals:
+            return module.run(args) or 0
+    except (KeyboardInterrupt, Exception) as error:
+        if signals or isinstance(error, KeyboardInterrupt):  # a library may have turned it into its own error
+            return 128 + (signals[0] if signals else signal.SIGINT)
         if os.environ.get("PHYGUARD_TRACEBACK"):
             raise
         if isinstance(error, BrokenPipeError) or isinstance(error.__cause__, BrokenPipeError):

@@ -3,6 +3,7 @@
 import argparse
 
 from ..core.errors import InputError
+from . import _counts
 from ._options import positive
 from ._output import Record, add_json_option, results
 
@@ -29,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="add simulated jammers to the benign windows, and fine-tune the shipped model or that of --from",
     )
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=_counts.SEED, default=0)
     parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
     parser.add_argument(
         "--resume",
@@ -37,12 +38,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="an interrupted run goes on whenever its command is repeated; with this, finding none is an error",
     )
     more = parser.add_argument_group("tuning (the defaults suit the network and the amount of data)")
-    more.add_argument("--epochs", type=int, metavar="N")
-    more.add_argument("--batch-size", type=int, metavar="N")
+    more.add_argument("--epochs", type=_counts.EPOCHS, metavar="N")
+    more.add_argument("--batch-size", type=_counts.BATCH_SIZE, metavar="N")
     more.add_argument("--learning-rate", type=positive, metavar="RATE")
     more.add_argument("--held-out", type=float, default=0.1, metavar="SHARE", help="default: 0.1")
-    more.add_argument("--rehearse", type=int, metavar="N", help="simulated windows against forgetting")
-    more.add_argument("--image-size", type=int, metavar="PIXELS", help="of fedjam's input (default: 224)")
+    more.add_argument(
+        "--rehearse", type=_counts.REHEARSED, metavar="N", help="simulated windows against forgetting"
+    )
+    more.add_argument(
+        "--image-size",
+        type=_counts.whole(64, _counts.LARGEST_IMAGE),
+        metavar="PIXELS",
+        help="of fedjam's input (default: 224)",
+    )
     more.add_argument(
         "--no-pretrained",
         dest="pretrained",
@@ -60,9 +68,6 @@ def run(args: argparse.Namespace) -> None:
     from ..models.model import DEFAULT_MODEL
     from ..recordings.dataset import Dataset
 
-    for name, least in (("epochs", 1), ("batch_size", 1), ("image_size", 64), ("rehearse", 0), ("seed", 0)):
-        if (value := getattr(args, name)) is not None and value < least:
-            raise InputError(f"--{name.replace('_', '-')} must be {least} or more, not {value}")
     if not 0 <= args.held_out <= 0.5:
         raise InputError(f"--held-out must be a share from 0 to 0.5, not {args.held_out:g}")
     if args.start == "default" and not Path(args.start).is_file():

@@ -9,14 +9,16 @@ from .errors import InputError
 from .files import PathLike
 from .jsonlines import append_line, to_line
 
+MOST_KEPT = 10_000
+
 
 class RotatingLog:
     """Appends to ``path``. When that is full it becomes ``path.1``, and so on up to ``path.<keep>``."""
 
     def __init__(self, path: PathLike, most_bytes: int, keep: int) -> None:
         self._path, self._most_bytes = Path(path), most_bytes
-        if keep < 1:
-            raise InputError(f"a log cannot keep {keep} older files: the least is 1")
+        if not 1 <= keep <= MOST_KEPT:
+            raise InputError(f"a log cannot keep {keep} older files: keep 1 to {MOST_KEPT}")
         if self._path.exists() and not self._path.is_file():
             raise InputError(f"{path} is not a plain file, so it cannot be rotated: give the log's own path")
         self._rotate = RotatingFileHandler(path, backupCount=keep, delay=True).doRollover

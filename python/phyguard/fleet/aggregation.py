@@ -15,6 +15,7 @@ from .settings import Plan
 
 LIMIT = 2.0
 """No node counts for more than this many typical ones, in the size of its update or in its windows."""
+_HEADER_BYTES = 1024
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,12 @@ class Update:
 def read_update(content: RecordDict, size: int) -> Update | str:
     """Return a node's update, or why it must be dropped."""
     try:
-        change = content.array_records["arrays"]["update"].numpy()
+        array = content.array_records["arrays"]["update"]
+        if len(array.data) > 8 * size + _HEADER_BYTES:
+            return f"its update has the wrong shape: {len(array.data)} bytes for {size} weights"
+        change = array.numpy()
         windows = content.metric_records["metrics"]["num-examples"]
-    except (KeyError, ValueError, TypeError, EOFError, MemoryError):
+    except Exception:  # a node can send anything
         return "its answer holds no update"
     if change.shape != (size,) or change.dtype not in (np.float16, np.float32):
         return f"its update has the wrong shape: {change.shape} of {change.dtype}, not ({size},) of floats"

@@ -36,7 +36,7 @@ class Bundle:
             x509.load_pem_x509_certificate(bundle.authority.encode())
             load_ssh_private_key(bundle.node_key.encode(), None)
             load_pem_public_key(bundle.signing_key.encode())
-        except (ValueError, UnsupportedAlgorithm):
+        except (ValueError, TypeError, NotImplementedError, UnsupportedAlgorithm, x509.InvalidVersion):
             raise InputError(
                 f"{path} has a damaged key: copy it again, or make another with add-node"
             ) from None

@@ -34,12 +34,12 @@ class Courier:
         self._nodes, self._fleet = nodes, nodes.link.fleet
         self._contacts: dict[str, _Contact] = {}
         self._reports = last_reports(self._fleet)
-        self._files: list = []
+        self._files: list[str] = []
         self._newest = 0
 
     def step(self) -> None:
         self._nodes.link.follow_roster()
-        if (files := self._fleet.store.files()) != self._files:
+        if (files := self._fleet.store.names()) != self._files:
             latest = self._fleet.store.latest()
             self._files, self._newest = files, latest.number if latest else 0
         # The roster is read after the store, so that a pin holds against a release that followed it.

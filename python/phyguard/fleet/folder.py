@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from ..core.errors import InputError
-from ..core.files import PathLike, atomic_write
+from ..core.files import PathLike
 from ..jamming.judge import check_fit
 from ..models.model import DEFAULT_MODEL, Model
 from ..models.signing import Release, sign
@@ -18,6 +18,7 @@ from .bundle import Bundle
 from .documents import locked, read_document, write_document, write_text
 
 PORT = 9092
+_UNFINISHED = ".unfinished"
 _ROLLBACK = "rollback to release "
 Roster = dict[str, dict[str, Any]]
 
@@ -40,6 +41,13 @@ def read_model(path: PathLike) -> bytes:
     return Path(path).read_bytes()
 
 
+def _is_bundle_of(path: Path, name: str, signing_key: str) -> bool:
+    with suppress(InputError, OSError):
+        bundle = Bundle.load(path)
+        return (bundle.name, bundle.signing_key) == (name, signing_key)
+    return False
+
+
 def join_address(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
@@ -60,10 +68,12 @@ class Fleet:
         folder, (host, port) = Path(folder), split_address(address)
         if host in ("0.0.0.0", "::"):
             raise InputError(f"no node can connect to {host}: give the address at which they reach this host")
-        if folder.exists() and any(folder.iterdir()):
+        unfinished = (folder / _UNFINISHED).exists() and not (folder / "fleet.json").exists()
+        if folder.exists() and any(folder.iterdir()) and not unfinished:
             raise InputError(f"{folder} is not empty, and keys are never overwritten: choose another --dir")
         folder.mkdir(parents=True, exist_ok=True)
         folder.chmod(0o700)
+        (folder / _UNFINISHED).touch()
         authority = keys.new_authority()
         for names, texts in (
             (("authority.key", "authority.crt"), authority),
@@ -73,6 +83,7 @@ class Fleet:
             for name, text in zip(names, texts, strict=True):
                 write_text(folder / name, text)
         write_document(folder / "fleet.json", "fleet", {"address": join_address(host, port), "nodes": {}})
+        (folder / _UNFINISHED).unlink()
         return cls(folder)
 
     def roster(self) -> Roster:
@@ -89,10 +100,11 @@ class Fleet:
         with self._changing() as roster:
             if name in roster and not roster[name]["revoked"]:
                 raise InputError(f"there is a node {name} already: revoke it first, to give it a new key")
-            if bundle.exists():
+            authority, signing = ((self.folder / file).read_text() for file in ("authority.crt", KEY_FILE))
+            # An attempt that was cut short leaves a bundle whose key the roster never got.
+            if bundle.exists() and (name in roster or not _is_bundle_of(bundle, name, signing)):
                 raise InputError(f"{bundle} exists, and may hold a node's only key: move it, or pass -o")
             private, public = keys.new_node_key()
-            authority, signing = ((self.folder / file).read_text() for file in ("authority.crt", KEY_FILE))
             Bundle(name, self.address, authority, private, signing).save(bundle)
             roster[name] = {"key": public, "pinned": False, "revoked": False}
 
@@ -108,14 +120,13 @@ class Fleet:
         check_fit(Model(model, source, "cpu"))
         with locked(self.folder / "fleet.lock"):
             content = read_document(self._file, "fleet")
-            # The count is kept apart from the files: nodes would refuse a number that was used before.
-            number = content["released"] = content.get("released", 0) + 1
-            data = sign(
-                model, number, keys.load_signing_key((self.folder / "signing.key").read_bytes()), note
-            )
-            write_document(self._file, "fleet", content)
-            with atomic_write(self.store.path(number)) as file:
-                file.write(data)
+            latest = self.store.latest()
+            # The count outlasts deleted files, since nodes would refuse a number that was used before.
+            number = content["released"] = max(content.get("released", 0), latest.number if latest else 0) + 1
+            key = keys.load_signing_key((self.folder / "signing.key").read_bytes())
+            self.store.write(number, sign(model, number, key, note))
+            with suppress(OSError):  # it is published, and its file keeps the count
+                write_document(self._file, "fleet", content)
         return self.store.read(self.store.path(number))
 
     def roll_back(self, number: int | None = None) -> Release:

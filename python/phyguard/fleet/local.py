@@ -1,6 +1,5 @@
 """A whole federation on this machine, for one run on one dataset."""
 
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,6 +10,7 @@ import numpy as np
 import torch
 
 from ..core.errors import InputError, PhyGuardError
+from ..core.files import scratch_folder
 from ..core.log import log
 from ..models.model import DEFAULT_MODEL, Model
 from ..recordings.dataset import Dataset
@@ -42,8 +42,7 @@ def train_locally(
     start = None if plan.from_scratch else start or DEFAULT_MODEL.read_bytes()
     marks = _check(dataset, partition, plan, start, no_transmitter)
     paths = [path.absolute() for path in dataset.paths]
-    with tempfile.TemporaryDirectory(prefix="phyguard-fleet-") as name:
-        folder = Path(name)
+    with scratch_folder() as folder:
         if in_process:
             torch.set_num_threads(NodeSettings.threads)  # as on real nodes, so that the model is the same
             nodes = InProcessNodes(paths, partition, folder / "cache", no_transmitter)

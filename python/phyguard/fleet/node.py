@@ -9,10 +9,11 @@ from pathlib import Path
 
 from ..core.errors import InputError, PhyGuardError
 from ..core.log import log
+from ..core.signals import interruptible
 from ..models.store import KEY_FILE, ModelStore
 from .bundle import Bundle
 from .documents import locked, write_text
-from .processes import Child, free_addresses, interruptible
+from .processes import Child, free_addresses
 from .settings import NodeSettings
 
 WORKER = f"{__package__}.worker:main"

@@ -1,13 +1,15 @@
 """Deals one dataset out to several nodes, for experiments."""
 
 import itertools
-from collections import Counter
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..core.errors import InputError
 from ..recordings.dataset_split import Indices
+
+_MOST_COMBINATIONS = 20_000
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,20 @@ class Partition:
             raise InputError(
                 f"{self.nodes} nodes with {each} each cannot cover the dataset's {count} classes"
             )
+        if math.comb(count, each) > _MOST_COMBINATIONS:
+            raise InputError(
+                f"{each} of {count} classes can be combined in over {_MOST_COMBINATIONS} ways, "
+                "which is the limit: give a node fewer classes, or all"
+            )
         order = np.random.default_rng(self.seed).permutation(count).tolist()
-        choices = list(itertools.combinations(order, each))
+        choices = np.array(list(itertools.combinations(order, each)), int)
+        class_turns, choice_turns = np.zeros(count, int), np.zeros(len(choices), int)
         chosen: list[tuple[int, ...]] = []
         for _ in range(self.nodes):
-            used = Counter(itertools.chain(*chosen))
-            chosen.append(min(choices, key=lambda c: (sum(used[k] for k in c), chosen.count(c))))
+            best = np.argmin(class_turns[choices].sum(axis=1) * self.nodes + choice_turns)
+            class_turns[choices[best]] += 1
+            choice_turns[best] += 1
+            chosen.append(tuple(choices[best].tolist()))
         return chosen
 
     def deal(self, label_ids: Indices, *sides: Indices) -> list[tuple[Indices, ...]]:

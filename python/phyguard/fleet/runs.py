@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.errors import InputError
 from ..core.files import atomic_write
 from ..core.log import log
 from ..models.spec import model_id
@@ -42,8 +43,11 @@ class Run:
             )
             return run
         run = cls(parent / f"{last['run']:06d}", plan, start, json.dumps(last["spec"]), last["rounds"])
-        with np.load(run._arrays_path()) as stored:
-            run.arrays = dict(stored)
+        try:
+            with np.load(run._arrays_path()) as stored:
+                run.arrays = dict(stored)
+        except Exception as error:  # zip and npy errors share no base class
+            raise InputError(f"{run._arrays_path()} is damaged or missing: pass --restart") from error
         log.info("run %d resumes after round %d", run.number, len(run.rounds))
         return run
 

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 
 from ..core.errors import InputError, PhyGuardError
 from ..core.log import log
+from ..core.signals import interruptible
 from . import server_app
 from .delivery import Courier
 from .documents import locked, write_document, write_text
@@ -16,7 +17,7 @@ from .exchange import GridNodes
 from .folder import Fleet, join_address, split_address
 from .keys import is_ip
 from .link import PORTS_FILE, SECRET_FILE, ServerLost, connect
-from .processes import Child, free_addresses, interruptible
+from .processes import Child, free_addresses
 
 
 def listening_address(fleet: Fleet, listen: str = "") -> str:

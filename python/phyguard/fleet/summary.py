@@ -6,7 +6,7 @@ from typing import Any
 
 from ..core.errors import InputError
 from ..kpi.schema import NAMES
-from ..models.spec import BENIGN
+from ..models.spec import BENIGN, MOST_KPI_STEPS
 from ..recordings.dataset import Dataset, in_order
 from ..recordings.dataset_format import ROWS, Layout
 from ..simulate.jammers import KINDS
@@ -41,7 +41,7 @@ def outline_fault(said: Mapping[str, Any]) -> str | None:
         and all(
             isinstance(label, str) and label.isprintable() and len(label) < 100 for label in said["labels"]
         )
-        and 0 <= said["kpi_steps"] <= 4096
+        and 0 <= said["kpi_steps"] <= MOST_KPI_STEPS
         and 0 < said["window_s"] < 3600
     )
     return None if sound else "the outline of its data makes no sense"

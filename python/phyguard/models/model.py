@@ -8,8 +8,8 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from ..core.errors import ModelError
-from ..core.files import PathLike
+from ..core.errors import InputError, ModelError
+from ..core.files import PathLike, read_at_most
 from ..core.log import log
 from .spec import METADATA_KEY, ModelSpec, model_id
 
@@ -20,6 +20,15 @@ PROVIDERS = {
     "cpu": "CPUExecutionProvider",
 }
 """In order of preference."""
+MOST_MODEL_BYTES = 500_000_000
+
+
+def read_model_file(path: PathLike) -> bytes:
+    """Return the bytes of a model or a release."""
+    try:
+        return read_at_most(path, MOST_MODEL_BYTES, "a model", "check the path")
+    except InputError as error:
+        raise ModelError(str(error)) from None
 
 
 class Model:
@@ -64,7 +73,7 @@ class Model:
         path = Path(path or DEFAULT_MODEL)
         if not path.is_file():
             raise ModelError(f"the model {path} does not exist")
-        return cls(path.read_bytes(), str(path), provider)
+        return cls(read_model_file(path), str(path), provider)
 
     def probabilities(self, inputs: Mapping[str, NDArray]) -> NDArray[np.float64]:
         """Return batch × labels for batched inputs."""

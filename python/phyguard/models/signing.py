@@ -8,7 +8,6 @@ import hashlib
 import json
 import time
 from dataclasses import dataclass
-from pathlib import Path
 
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
@@ -16,11 +15,12 @@ from cryptography.hazmat.primitives.serialization import load_pem_public_key
 
 from ..core.clock import format_utc
 from ..core.errors import InputError, ModelError
-from ..core.files import PathLike
+from ..core.files import PathLike, read_at_most
 from .spec import model_id
 
 VERSION = 1
 _OPENING = b'{"format": "phyguard-release", '
+_LONGEST_HEADER = 100_000
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def sign(model: bytes, number: int, key: Ed25519PrivateKey, note: str = "") -> b
         "version": VERSION,
         "number": number,
         "utc": format_utc(time.time()),
-        "note": note,
+        "note": note[:1000],
         "bytes": len(model),
         "sha256": hashlib.sha256(model).hexdigest(),
     }
@@ -54,7 +54,7 @@ def verify(data: bytes, key: Ed25519PublicKey, source: str) -> Release:
     """Return the release in a file. Nothing in it is parsed before the signature has been checked."""
     if not _OPENING.startswith(data[: len(_OPENING)]):
         raise ModelError(f"{source} is not a signed release: publish models with phyguard fleet push")
-    if data.count(b"\n") < 2:
+    if data.count(b"\n", 0, _LONGEST_HEADER) < 2:
         raise ModelError(f"{source} is torn: it ends inside its header")
     line, signature, model = data.split(b"\n", 2)
     try:
@@ -72,8 +72,9 @@ def verify(data: bytes, key: Ed25519PublicKey, source: str) -> Release:
 
 
 def load_public_key(path: PathLike) -> Ed25519PublicKey:
+    text = read_at_most(path, 100_000, "a key", "give the fleet's signing.pub")
     try:
-        key = load_pem_public_key(Path(path).read_bytes())
+        key = load_pem_public_key(text)
     except (ValueError, UnsupportedAlgorithm):
         key = None
     if not isinstance(key, Ed25519PublicKey):

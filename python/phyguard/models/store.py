@@ -1,17 +1,19 @@
 """A folder of signed releases, and the watcher that loads them for a running flowgraph."""
 
+import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from ..core.errors import InputError, ModelError, describe
-from ..core.files import PathLike, atomic_write
+from ..core.files import PathLike, atomic_write, remove_abandoned
 from ..core.log import log
-from .model import Model
+from .model import Model, read_model_file
 from .signing import Release, load_public_key, verify
 
 KEY_FILE = "signing.pub"
+_ENDING = ".release"
 _LOOK_EVERY_S = 0.25
 
 
@@ -27,20 +29,25 @@ class ModelStore:
             )
         self._key = load_public_key(key)
 
-    def files(self) -> list[Path]:
+    def names(self) -> list[str]:
         """Return what lies in the store, the highest number first. Hidden files are still being written."""
-        found = (path for path in self.models.glob("[!.]*") if path.is_file())
-        return sorted(found, key=lambda path: (path.suffix == ".release", path.name), reverse=True)
+        with suppress(FileNotFoundError), os.scandir(self.models) as entries:
+            found = [entry.name for entry in entries if entry.name[0] != "." and entry.is_file()]
+            return sorted(found, key=lambda name: (name.endswith(_ENDING), name), reverse=True)
+        return []
+
+    def files(self) -> list[Path]:
+        return [self.models / name for name in self.names()]
 
     def path(self, number: int) -> Path:
-        return self.models / f"{number:06d}.release"
+        return self.models / f"{number:06d}{_ENDING}"
 
     def read(self, path: Path) -> Release:
-        return verify(path.read_bytes(), self._key, str(path))
+        return verify(read_model_file(path), self._key, str(path))
 
     def latest(self) -> Release | None:
         """Return the newest release that is whole and rightly signed."""
-        for path in self.files():
+        for path in map(self.models.joinpath, self.names()):
             with suppress(ModelError, OSError):
                 if path == self.path((release := self.read(path)).number):
                     return release
@@ -54,9 +61,14 @@ class ModelStore:
                 return release
             raise ModelError(f"release {release.number} is not newer than release {latest.number}")
         check(Model(release.model, f"release {release.number}", "cpu"))
-        with atomic_write(self.path(release.number)) as file:
-            file.write(data)
+        self.write(release.number, data)
         return release
+
+    def write(self, number: int, data: bytes) -> None:
+        for partial in self.models.glob(f".*{_ENDING}.*.part"):
+            remove_abandoned(partial)
+        with atomic_write(self.path(number)) as file:
+            file.write(data)
 
 
 class StoreWatcher:
@@ -71,8 +83,9 @@ class StoreWatcher:
         self.current: tuple[int, Model] | None = None
         self.refusal: str | None = None
         self._store, self._check, self._provider = store, check, provider
-        self._seen: dict[Path, tuple[int, ...]] = {}
-        self._refused: Path | None = None
+        self._seen: dict[str, tuple[int, ...]] = {}
+        self._refused: str | None = None
+        self._running_name = ""
         self._stopping = threading.Event()
         self.look()
 
@@ -84,13 +97,21 @@ class StoreWatcher:
         self._stopping.set()
 
     def look(self) -> None:
-        """Judge the files that are new or have changed."""
-        before, self._seen = self._seen, self._stamps()
+        """Judge the files that are new or have changed. The releases before the running one cost next to nothing."""
+        names = self._store.names()
+        before, self._seen = self._seen, dict.fromkeys(names, ())
         if self._refused not in self._seen:
             self.refusal = None
         began_with, refusal = self.current, None
-        for path, stamp in self._seen.items():
-            if before.get(path) == stamp:
+        for name in names:
+            outdated = name.endswith(_ENDING) and name < self._running_name and name != self._refused
+            if outdated and (name in before or self.current is not began_with):
+                continue
+            path = self._store.models / name
+            with suppress(FileNotFoundError):
+                status = path.stat()
+                self._seen[name] = status.st_ino, status.st_size, status.st_ctime_ns
+            if self._seen[name] in ((), before.get(name)):
                 continue
             try:
                 release = self._store.read(path)
@@ -99,20 +120,13 @@ class StoreWatcher:
                     model = Model(release.model, str(path), self._provider)
                     self._check(model)
                     self.current, self.refusal = (release.number, model), refusal
+                    self._running_name = self._store.path(release.number).name
                 elif release.number < running and self.current is began_with:
                     raise ModelError(f"{path} is release {release.number}, older than release {running}")
             except Exception as error:  # whatever a file holds, the running model stays
                 self.refusal = refusal = f"a model was refused: {describe(error)}"
-                self._refused = path
+                self._refused = name
                 log.warning("%s", refusal)
-
-    def _stamps(self) -> dict[Path, tuple[int, ...]]:
-        stamps: dict[Path, tuple[int, ...]] = {}
-        for path in self._store.files():
-            with suppress(FileNotFoundError):
-                status = path.stat()
-                stamps[path] = status.st_ino, status.st_size, status.st_ctime_ns
-        return stamps
 
     def _watch(self, stopping: threading.Event) -> None:
         while not stopping.wait(_LOOK_EVERY_S):

@@ -1,6 +1,5 @@
 """Keeps the last seconds of IQ in memory, and saves the stretch around the start of each event."""
 
-import json
 import math
 import re
 import threading
@@ -8,7 +7,6 @@ import time
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,15 +15,16 @@ from numpy.typing import NDArray
 from ..core.clock import format_utc, parse_utc
 from ..core.errors import InputError, describe
 from ..core.events import describe_event
-from ..core.files import PathLike, atomic_write
+from ..core.files import PathLike
 from ..core.log import log
 from .capture_folder import METADATA_BYTES, CaptureFolder
-from .sigmf_writer import write_sigmf
+from .sigmf_writer import RECORDER, write_sigmf
 
 _FULL_SCALE = np.float32(32768)
 _PIECE = 1 << 16
 _MOST_WAITING = 8
 _MOST_MEMORY_BYTES = 4e9
+_LONGEST_S = 3600.0
 
 
 @dataclass
@@ -61,8 +60,13 @@ class EventCapture:
         delay_s: float = 3.0,
         **settings: float | None,
     ) -> None:
-        if not (rate_hz > 0 and before_s >= 0 and after_s > 0 and delay_s > 0):
-            raise InputError("a capture's rate, delay and time after an event must be above zero")
+        if not (0 < rate_hz < math.inf and before_s >= 0 and after_s > 0 and delay_s > 0 and channels > 0):
+            raise InputError(
+                "a capture's rate, channels, delay and time after an event must be above zero, "
+                "and its time before cannot be below"
+            )
+        if max(before_s, after_s, delay_s) > _LONGEST_S:
+            raise InputError(f"a capture reaches at most {_LONGEST_S:g} s from its event: capture less")
         self.rate_hz, self._before_s, self._after_s, self._settings = rate_hz, before_s, after_s, settings
         self._sample_bytes = 4 * channels
         each_bytes = (before_s + after_s) * rate_hz * self._sample_bytes + METADATA_BYTES
@@ -76,7 +80,7 @@ class EventCapture:
             raise InputError(
                 f"keeping {before_s + delay_s:g} s of samples needs over 4 GB: capture less before"
             )
-        self.folder = CaptureFolder(folder, int(quota_bytes))
+        self.folder = CaptureFolder(folder, quota_bytes)
         self.outcomes = {"whole": 0, "short": 0, "missed": 0}
         self.ended = False
         """Set this when no more samples will come."""
@@ -171,37 +175,23 @@ class EventCapture:
         with self.folder.adding(name, len(wanted) * self._sample_bytes) as stem:
             # A head start on the radio, which is about to write over the oldest samples.
             first = max(wanted.start, self._oldest + round(0.1 * self.rate_hz) * (not self.ended))
+            label = {"core:label": event["kind"], "core:comment": describe_event(event)[:500]}
+            start = max(0, onset - first)
+            note = {"core:sample_start": start, **label, "core:generator": RECORDER}
             path = write_sigmf(
                 stem,
                 self._pieces(stretch, first, wanted.stop, onset),
                 self.rate_hz,
                 stretch.frequency_hz,
                 None if utc_s is None else utc_s + (first - onset) / self.rate_hz,
+                annotations=lambda length: [note | {"core:sample_count": length - start}],
                 description=f"The start of a {event['chain']} event",
                 **self._settings,  # type: ignore[arg-type]
             )
-            saved = self._annotate(path, event, max(0, onset - first))
+            saved = path.with_suffix(".sigmf-data").stat().st_size // self._sample_bytes
         whole = saved >= (self._before_s + self._after_s) * self.rate_hz - 2
         self.outcomes["whole" if whole else "short"] += 1
         log.info("captured %.2f s%s in %s", saved / self.rate_hz, "" if whole else ", less than asked,", path)
-
-    def _annotate(self, path: Path, event: Mapping[str, Any], onset: int) -> int:
-        """Complete the metadata, now that the capture's length is known, and return that length."""
-        length = path.with_suffix(".sigmf-data").stat().st_size // self._sample_bytes
-        metadata = json.loads(path.read_bytes())
-        metadata["global"]["core:num_channels"] = self._ring.shape[1]
-        metadata["annotations"] = [
-            {
-                "core:sample_start": onset,
-                "core:sample_count": length - onset,
-                "core:label": event["kind"],
-                "core:comment": describe_event(event)[:500],
-                "core:generator": metadata["global"]["core:recorder"],
-            }
-        ]
-        with atomic_write(path) as file:
-            file.write(json.dumps(metadata, indent=2).encode())
-        return length
 
     def _within(self, stretch: _Stretch, start_s: float, end_s: float) -> range:
         first, end = (stretch.first + round((t - stretch.time_s) * self.rate_hz) for t in (start_s, end_s))

@@ -5,18 +5,19 @@ import json
 import math
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.errors import InputError
+from ..core.errors import DAMAGE, InputError
 from ..core.files import PathLike
 from ..core.log import log
 from ..jamming.site import SiteProfile
-from ..models.spec import BENIGN, SCREENSHOT, ModelSpec
-from .dataset_format import INDEX_ENDING, ROWS, SHARD_ENDING, Layout, decode
+from ..models.spec import BENIGN, MOST_LABELS, SCREENSHOT, ModelSpec
+from .dataset_format import INDEX_ENDING, LONGEST_LINE, ROWS, SHARD_ENDING, Layout, check_line, decode
 from .dataset_split import Indices, assign_groups, hold_out
 from .example import Example
 
@@ -74,12 +75,16 @@ class Dataset:
         with path.open("rb", buffering=0) as file:
             file.seek(line["at"])
             data = file.read(line["size"])
-        if zlib.crc32(data) != line["crc"]:
+        window = None
+        if zlib.crc32(data) == line["crc"]:
+            with suppress(*DAMAGE):
+                window = decode(line, data, self.layout)
+        if window is None:
             raise InputError(
                 f"{path} is damaged at byte {line['at']}: move it and its index away to use the rest"
             )
         site = self._load_site(path.parent / "sites" / f"{line['site']}.json") if "site" in line else None
-        return Example(decode(line, data, self.layout), line["label"], site, _notes(line))
+        return Example(window, line["label"], site, _notes(line))
 
     def examples(self, indices: Iterable[int] | None = None) -> Iterator[Example]:
         """Yield these windows, or all of them."""
@@ -155,25 +160,27 @@ class Dataset:
     def _scan(self, path: Path) -> NDArray:
         """Return the entries of one shard. An unfinished last line is what a killed writer leaves."""
         shard = path.with_suffix(SHARD_ENDING)
-        texts = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
         size = shard.stat().st_size if shard.exists() else 0
-        if texts:
-            self._adopt(Layout.from_header(texts[0], path), path)
+        texts = _lines_of(path)
+        if header := next(texts, b""):
+            self._adopt(Layout.from_header(header, path), path)
         rows: list[tuple] = []
-        at, end = sum(len(text) + 1 for text in texts[:1]), 0
-        for number, text in enumerate(texts[1:], 2):
+        at, end = len(header), 0
+        for number, text in enumerate(texts, 2):
             try:
-                line = json.loads(text)
+                check_line(line := json.loads(text), self.layout)
                 if (end := line["at"] + line["size"]) > size:
-                    lost = len(texts) - 1 - len(rows)
+                    lost = 1 + sum(1 for _ in texts)
                     log.warning("%s is torn: its last %d windows are cut off, and left out", shard, lost)
                     break
                 rows.append((len(self._indexes), at, line["crc"], *self._summarise(line)))
-            except (ValueError, KeyError, TypeError, AttributeError) as error:
+            except DAMAGE as error:
                 raise InputError(
                     f"{path} is damaged at line {number}: move it and its shard away to use the rest"
                 ) from error
-            at += len(text) + 1
+            if len(self._labels) > MOST_LABELS:
+                raise InputError(f"{self.name} has over {MOST_LABELS} labels, which is the limit: merge some")
+            at += len(text)
         if size - end > _LARGEST_WINDOW_BYTES:
             log.warning("%s is torn or missing: windows that it does not list are left out", path)
         self._indexes.append(path)
@@ -195,10 +202,10 @@ class Dataset:
         self.note_names.update(settings, line["notes"])
         return (
             self._labels.setdefault(line["label"], len(self._labels)),
-            0 if group is None else zlib.crc32(str(group).encode()) or 1,
+            0 if group is None else zlib.crc32(str(group).encode(errors="replace")) or 1,
             settings.get("utc_s", settings.get("start_s", 0)),
             *line.get("burst", (math.nan, math.nan)),
-            line.get("straddles", False),
+            bool(line.get("straddles")),
         )
 
 
@@ -206,6 +213,17 @@ def in_order(labels: Iterable[str]) -> tuple[str, ...]:
     """Return each label once: ours in their usual order, then the others by name."""
     labels = set(labels)
     return (*(label for label in KNOWN_LABELS if label in labels), *sorted(labels - set(KNOWN_LABELS)))
+
+
+def _lines_of(path: Path) -> Iterator[bytes]:
+    """Yield an index's whole lines."""
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        while (text := file.readline(LONGEST_LINE)).endswith(b"\n"):
+            yield text
+        if len(text) == LONGEST_LINE:
+            raise InputError(
+                f"{path} has a line of over {LONGEST_LINE} bytes: move it and its shard away to use the rest"
+            )
 
 
 def _notes(line: dict[str, Any]) -> dict[str, Any]:

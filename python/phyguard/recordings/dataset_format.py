@@ -6,6 +6,7 @@ JSON Lines: a header, then one line a window. A window exists once its line is c
 
 import json
 import math
+import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.errors import InputError
+from ..core.errors import DAMAGE, InputError
 from ..jamming.image import IMAGE_SIZE, Screenshot
 from ..jamming.window import CELLS, Window
 from ..kpi.schema import NAMES
+from ..models.spec import MOST_KPI_STEPS, MOST_KPIS
 
 FORMAT, VERSION = "phyguard-dataset", 1
 INDEX_ENDING, SHARD_ENDING = ".index", ".shard"
@@ -26,6 +28,10 @@ SETTINGS = (
     *("rate_hz", "fft_size", "start_s", "frequency_hz", "gain_db", "dc_offset_hz", "utc_s"),
     *("coverage", "clipped_share"),
 )
+LONGEST_LINE = 1_000_000
+MOST_ROWS = 4096
+_MOST_WINDOW_BYTES = 20_000_000
+_LATEST_S = 1e11
 _KURTOSIS_FLOOR = np.float32(0.03)
 
 
@@ -50,7 +56,10 @@ class Layout:
             newer = header["format"] == FORMAT and header["version"] > VERSION
             if not newer:
                 layout = cls(header["spectrum"], float(header["window_s"]), tuple(header["kpis"]))
-        except (ValueError, KeyError, TypeError) as error:
+                _require(header["format"] == FORMAT and layout.spectrum in (ROWS, SCREENSHOTS))
+                _require(0 < layout.window_s <= 3600 and len(layout.kpis) <= MOST_KPIS)
+                _require(all(isinstance(name, str) for name in layout.kpis))
+        except DAMAGE as error:
             raise InputError(f"{path} is damaged: move it and its shard away to use the rest") from error
         if newer:
             raise InputError(f"{path} is of a version {header['version']} dataset: upgrade gr-phyguard")
@@ -103,6 +112,32 @@ def encode(window: Window) -> tuple[dict[str, Any], bytes]:
     return line, b"".join(array.tobytes() for array in arrays)
 
 
+def check_line(line: dict[str, Any], layout: Layout) -> None:
+    """Raise one of ``DAMAGE`` unless an index line makes sense, before any memory is spent on its word."""
+    counts = {"at": 2**62, "size": _MOST_WINDOW_BYTES, "crc": 2**32 - 1, "kpi_steps": MOST_KPI_STEPS}
+    settings = line.get("settings", {})
+    if layout.spectrum == ROWS:
+        counts["rows"] = MOST_ROWS
+        _require(
+            settings["rate_hz"] > 0 and settings["fft_size"] % CELLS == 0 < settings["fft_size"] <= 1 << 16
+        )
+    _require(all(type(line[key]) is int and 0 <= line[key] <= most for key, most in counts.items()))
+    _require(all(name in SETTINGS and math.isfinite(value) for name, value in settings.items()))
+    times_s = (settings.get("start_s", 0), settings.get("utc_s", 0))
+    _require(all(abs(time_s) < _LATEST_S for time_s in times_s) and line["kpi_steps"] > 0)
+    _require(
+        all(math.isfinite(time_s) for time_s in line.get("burst", ())) and len(line.get("burst", "ab")) == 2
+    )
+    _require(isinstance(line["label"], str) and isinstance(line["notes"], dict))
+    _require(isinstance(line["kpis"], list) and set(line["kpis"]).issubset(layout.kpis))
+    _require(re.fullmatch("[0-9a-f]{16}", line.get("site", "0" * 16)))
+
+
+def _require(condition: object) -> None:
+    if not condition:
+        raise ValueError("a value is out of range")
+
+
 def decode(line: dict[str, Any], data: bytes, layout: Layout) -> Window:
     at = 0
 
@@ -115,10 +150,12 @@ def decode(line: dict[str, Any], data: bytes, layout: Layout) -> Window:
     kpi = np.full((line["kpi_steps"], len(layout.kpis)), np.nan, np.float32)
     kpi[:, [layout.kpis.index(name) for name in line["kpis"]]] = take("<f4", len(kpi), len(line["kpis"]))
     if layout.spectrum == SCREENSHOTS:
+        _require(len(data) - at == 3 * IMAGE_SIZE**2)
         return Screenshot.of(take("u1", 3, IMAGE_SIZE, IMAGE_SIZE), kpi, layout.kpis)
     frames = take("<f4", line["rows"]).copy()
     present, count = frames > 0, np.count_nonzero(frames)
     power, kurtosis, envelope = (np.zeros((len(frames), n), np.float32) for n in (CELLS, CELLS, 2))
+    _require(len(data) - at == (count * (8 + CELLS * 7 // 4) + 16 * CELLS if count else 0))
     if count:
         envelope[present] = take("<f4", count, 2)
         power_scale, kurtosis_scale = take("<f4", 2, 2, CELLS)

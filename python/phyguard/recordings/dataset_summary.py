@@ -23,6 +23,7 @@ def summarise(dataset: Dataset) -> dict[str, Any]:
             if isinstance(value, int | float):
                 low, high = ranges.get(name, (value, value))
                 ranges[name] = min(low, value), max(high, value)
+            value = str(value) if isinstance(value, list | dict) else value
             if value is not None and name not in _OF_EACH_WINDOW and len(counts[name]) <= _MOST_VALUES:
                 counts[name][value] += 1
     notes: dict[str, Any] = {}

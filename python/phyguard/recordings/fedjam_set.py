@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,9 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.errors import InputError
+from ..core.errors import DAMAGE, InputError
+from ..core.files import read_at_most
 from ..core.table import Column, open_table
 from ..jamming.image import IMAGE_SIZE, Screenshot
+from ..models.spec import MOST_KPI_STEPS, MOST_KPIS
 from .example import Example
 from .schedule import clean_label, snake_case
 
@@ -22,6 +25,8 @@ KPI_NAMES = ("latency", "jitter", "loss_count", "noise", "snr")
 
 _NUMBERED_LABELS = ("benign", "pulse", "single_tone", "wideband")
 _STEPS = 256
+_MOST_PIXELS = 50_000_000
+_MOST_IMAGE_BYTES = 200_000_000
 _NEIGHBOURS = 20
 """Images overlap in time, so this many with consecutive numbers stay on one side of a split."""
 
@@ -39,9 +44,8 @@ def read_fedjam_part(folder: Path) -> Iterator[Example]:
     for path in sorted(folder.glob("*/images/[!.]*")):
         if path.suffix.lower() in (".png", ".jpg", ".jpeg"):
             kpis = _read_kpis(path.parents[1] / "kpis" / f"{path.stem}.csv")
-            yield _example(
-                path, path.read_bytes(), kpis, KPI_NAMES, path.parents[1].name, path.stem, folder.name
-            )
+            picture = read_at_most(path, _MOST_IMAGE_BYTES, "an image", "scale it down")
+            yield _example(path, picture, kpis, KPI_NAMES, path.parents[1].name, path.stem, folder.name)
 
 
 def _read_arrow(path: Path) -> Iterator[Example]:
@@ -60,7 +64,7 @@ def _read_arrow(path: Path) -> Iterator[Example]:
                     yield _arrow_example(path, batch.slice(number, 1).to_pylist()[0])
     except InputError:
         raise
-    except (pa.ArrowException, OSError, KeyError, TypeError, ValueError) as error:
+    except (pa.ArrowException, OSError, *DAMAGE) as error:
         raise InputError(
             f"{path} is damaged, or is no Arrow file with image, timeseries and label: {error!r}"
         ) from error
@@ -71,6 +75,11 @@ def _arrow_example(path: Path, row: dict[str, Any]) -> Example:
     kpis = np.array(row["timeseries"], np.float32)
     if kpis.ndim == 1:
         kpis = kpis.reshape(-1, len(KPI_NAMES))
+    if kpis.ndim != 2 or not 0 < len(kpis) <= MOST_KPI_STEPS or kpis.shape[1] > MOST_KPIS:
+        raise InputError(
+            f"{path} has a time series of shape {kpis.shape}: "
+            f"it must be 1 to {MOST_KPI_STEPS} steps of up to {MOST_KPIS} KPIs"
+        )
     kpis[len(np.trim_zeros(kpis.any(axis=1), "b")) :] = np.nan  # padding
     # A selection of columns does not say which they are.
     names = KPI_NAMES if kpis.shape[1] == len(KPI_NAMES) else tuple(f"kpi_{k}" for k in range(kpis.shape[1]))
@@ -100,24 +109,35 @@ def _kpi_column(name: str) -> int | None:
     return next((k for k, kpi in enumerate(KPI_NAMES) if kpi.partition("_")[0] in words), None)
 
 
+def _read_image(path: Path, picture: bytes) -> NDArray[np.uint8]:
+    from PIL import Image
+
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+            opened = Image.open(io.BytesIO(picture))
+        if opened.width * opened.height <= _MOST_PIXELS:
+            image = opened.convert("RGB").resize((IMAGE_SIZE, IMAGE_SIZE), Image.Resampling.BILINEAR)
+            return np.ascontiguousarray(np.asarray(image).transpose(2, 0, 1))
+    except Image.DecompressionBombError:
+        pass
+    except (OSError, SyntaxError, *DAMAGE) as error:
+        raise InputError(f"{path} holds a damaged image") from error
+    raise InputError(f"{path} holds an image of over {_MOST_PIXELS / 1e6:g} megapixels: scale it down")
+
+
 def _example(
     path: Path, picture: bytes, kpis: NDArray, names: tuple[str, ...], label: str, stem: str, part: str
 ) -> Example:
-    from PIL import Image
-
     if re.fullmatch(r"-?\d+", label):
         if not 0 <= int(label) < len(_NUMBERED_LABELS):
             raise InputError(f"{path} has the label {label}, and the set's labels are 0 to 3")
         label = _NUMBERED_LABELS[int(label)]
-    try:
-        with Image.open(io.BytesIO(picture)) as opened:
-            image = opened.convert("RGB").resize((IMAGE_SIZE, IMAGE_SIZE), Image.Resampling.BILINEAR)
-    except OSError as error:
-        raise InputError(f"{path} holds a damaged image") from error
+    image = _read_image(path, picture)
     numbered = re.fullmatch(r"(.*?)(\d+)", stem)
     group = (
         f"{label} {numbered[1]} {int(numbered[2]) // _NEIGHBOURS}" if numbered else str(zlib.crc32(picture))
     )
     kpis[np.isinf(kpis)] = np.nan
-    window = Screenshot.of(np.ascontiguousarray(np.asarray(image).transpose(2, 0, 1)), kpis, names)
+    window = Screenshot.of(image, kpis, names)
     return Example(window, clean_label(label), None, {"part": part, "group": group})
