@@ -89,3 +89,19 @@ def modem(link, replies):
         link.unlink()
         os.close(master)
         os.close(slave)
+
+
+def srsran_report(ues=1, **changes):
+    ue = {
+        "pci": 1,
+        "cqi": 15,
+        "ri": 1,
+        "dl_mcs": 27,
+        "dl_brate": 3e5,
+        "dl_nof_ok": 350,
+        "dl_nof_nok": 0,
+        "dl_bs": 0,
+    }
+    ue |= {"pusch_snr_db": 24.5, "ul_mcs": 26, "ul_brate": 1e7, "ul_nof_ok": 430, "ul_nof_nok": 0, "bsr": 0}
+    listed = [{"ue_container": ue | {"rnti": 17921 + n} | changes} for n in range(ues)]
+    return {"timestamp": 1700671417.005, "ue_list": listed}

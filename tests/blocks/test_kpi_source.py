@@ -1,4 +1,6 @@
+import json
 import queue
+import socket
 
 import numpy as np
 import pmt
@@ -7,6 +9,8 @@ from gnuradio import blocks, gr, phyguard
 from gnuradio.phyguard.blocks._callback_sink import callback_sink
 from gnuradio.phyguard.blocks._guard import WORK_DONE, Guarded
 from gnuradio.phyguard.flowgraphs.runner import run
+from gnuradio.phyguard.kpi.schema import INDEX, NAMES
+from kpi_support import free_udp_port, repeating, srsran_report
 
 WIRELESS = "Inter-| sta-|\n face | tus |\nwlan0: 0000   64.  -46.  -90   0 0 0 0 0   0\n"
 
@@ -62,3 +66,24 @@ def test_a_dead_source_is_a_health_message_and_done_ends_the_block(tmp_path):
     (health,) = heard.queue
     assert (health["event"], health["kind"], health["active"]) == ("health", "kpi_source", True)
     assert "ttyUSB2" in health["message"]
+
+
+@pytest.mark.parametrize("others", [0, 1])
+def test_samples_come_in_batches_only_if_every_listener_takes_them(others):
+    top, address = gr.top_block(), ("127.0.0.1", free_udp_port())
+    source, listeners = phyguard.kpi_source("srsran", str(address[1])), [tagger() for _ in range(1 + others)]
+    listeners[0].takes_batches = True
+    for listener in listeners:
+        top.connect(blocks.null_source(4), blocks.throttle(4, 1e6), listener)
+        top.msg_connect(source, "kpi", listener, "kpi")
+    with socket.socket(type=socket.SOCK_DGRAM) as gnb:
+        datagram = "".join(json.dumps(srsran_report(cqi=cqi)) for cqi in (3, 4, 5)).encode()
+        with repeating(lambda: gnb.sendto(datagram, address)):
+            assert run(top)
+    first = listeners[0].samples[0]
+    if others:
+        assert (first["cqi"], first["ul_snr_db"]) == (3, 24.5)
+    else:
+        batch = first.reshape(-1, 1 + len(NAMES))[:3]
+        assert batch[:, 1 + INDEX["cqi"]].tolist() == [3, 4, 5]
+        assert (batch[:, 0] > 1.7e9).all() and np.isnan(batch[:, 1 + INDEX["rssi_dbm"]]).all()

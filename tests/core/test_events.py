@@ -114,3 +114,16 @@ def test_stray_spoofed_packets_start_nothing():
 def test_what_is_not_a_verdict_is_refused():
     with pytest.raises(InputError, match="not a verdict"):
         EventTracker().update({"time": 1.0, "cqi": 3})
+
+
+@pytest.mark.parametrize("step_at", [12, 30, 60])
+def test_a_clock_stepped_back_changes_no_spoofing_event(step_at):
+    tracker, events = EventTracker(), []
+    for k in range(400):
+        time_s = 1.7e9 + k / 64 - 3600 * (k >= step_at)
+        events += [
+            (k, event) for event in tracker.update({"index": k, "time": time_s, "spoofed": 10 <= k < 50})
+        ]
+    (_, start), (ended_at, end) = events
+    assert start["start"] == end["start"] and end["duration_s"] == pytest.approx(39 / 64, abs=0.02)
+    assert 145 <= ended_at <= 146

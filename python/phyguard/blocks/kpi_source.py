@@ -1,23 +1,30 @@
 """KPI Source: link KPIs from live equipment, as messages."""
 
+import math
 import threading
+import time
 from typing import Any
 
 import pmt
 from gnuradio import gr
 
 from ..kpi.collector import Collector
-from ..kpi.schema import INDEX
+from ..kpi.schema import INDEX, NAMES
 from ..kpi.stations import Sample
 from ._guard import Guarded
 from ._names import DONE, HEALTH, KPI, SYSTEM
+
+_BATCH_S = 0.02
+_KEYS = {name: pmt.intern(name) for name in ("time", *NAMES)}
+_NO_VALUES = [math.nan] * len(NAMES)
 
 
 class kpi_source(Guarded, gr.basic_block):
     """Publishes flat dicts of ``time`` and KPIs on port ``kpi``, and its own failures on port ``health``.
 
-    It finishes with the KPI Tagger that it feeds, or on any message on port ``done``. The arguments are those
-    of ``Collector``.
+    If only KPI Taggers listen, it sends a batch every 20 ms instead: an f64vector of each sample's time and the
+    schema's values. It finishes with the KPI Tagger that it feeds, or on any message on port ``done``. The
+    arguments are those of ``Collector``.
     """
 
     def __init__(
@@ -33,6 +40,9 @@ class kpi_source(Guarded, gr.basic_block):
         self._collector = Collector(source, address, station, interval_s, timeout_s)
         self._stopping = threading.Event()
         self._thread: threading.Thread | None = None
+        self._batching = False
+        self._batch: list[float] = []
+        self._sent_s = -math.inf
         self.message_port_register_out(KPI)
         self.message_port_register_out(HEALTH)
         self.message_port_register_in(DONE)
@@ -57,29 +67,45 @@ class kpi_source(Guarded, gr.basic_block):
         self._post(SYSTEM, pmt.cons(DONE, pmt.from_long(1)))
 
     def _follow_subscribers(self) -> None:
-        """Subscribe to the ``done`` port of the blocks that take our KPIs.
+        """Subscribe to the ``done`` port of the blocks that take our KPIs, and see whether all take batches.
 
         GNU Radio passes the end of a stream only downstream, so ``wait()`` would hang on this block. It tells
         subscribers by name alone and has no look-up in Python, hence the search among our blocks.
         """
         subscribers = self.message_subscribers(KPI)
         names = {str(pmt.car(pmt.nth(at, subscribers))) for at in range(pmt.length(subscribers))}
-        for block in list(Guarded.instances):
-            ports = pmt.to_python(block.message_ports_out()) or ()
-            if names & {block.alias(), block.symbol_name()} and str(DONE) in ports:
+        blocks = [block for block in list(Guarded.instances) if names & {block.alias(), block.symbol_name()}]
+        self._batching = sum(getattr(block, "takes_batches", False) for block in blocks) == len(names)
+        for block in blocks:
+            if str(DONE) in (pmt.to_python(block.message_ports_out()) or ()):
                 block.message_port_sub(DONE, pmt.cons(self.alias_pmt(), DONE))
 
     def _collect(self) -> None:
         try:
             self._collector.run(
                 self._stopping,
-                self._publish,
+                self._gather if self._batching else self._publish,
                 lambda health: self.message_port_pub(HEALTH, pmt.to_pmt(health)),
+                self._send_batch,
             )
         except Exception as error:
             self.fail(error)
 
     def _publish(self, sample: Sample) -> None:
-        kpis = {key: float(value) for key, value in sample.items() if key == "time" or key in INDEX}
-        if len(kpis) > 1:
-            self.message_port_pub(KPI, pmt.to_pmt(kpis))
+        if not INDEX.keys().isdisjoint(sample):
+            message = pmt.make_dict()  # pmt.to_pmt takes several times as long
+            for key, value in sample.items():
+                if key in _KEYS:
+                    message = pmt.dict_add(message, _KEYS[key], pmt.from_double(value))
+            self.message_port_pub(KPI, message)
+
+    def _gather(self, sample: Sample) -> None:
+        if not INDEX.keys().isdisjoint(sample):
+            self._batch.append(sample["time"])
+            self._batch += map(sample.get, NAMES, _NO_VALUES)
+
+    def _send_batch(self, wait_s: float) -> None:
+        """Send the batch, unless it will still be in time after the collector's next wait."""
+        if self._batch and (now_s := time.monotonic()) + wait_s >= self._sent_s + _BATCH_S:
+            self.message_port_pub(KPI, pmt.init_f64vector(len(self._batch), self._batch))
+            self._batch, self._sent_s = [], now_s

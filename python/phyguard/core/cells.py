@@ -18,12 +18,17 @@ TIME_UNITS: Units = {
     "s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "msec": 1e-3, "millis": 1e-3, "milliseconds": 1e-3,
     "us": 1e-6, "μs": 1e-6, "usec": 1e-6, "microseconds": 1e-6, "ns": 1e-9, "nanoseconds": 1e-9,
 }  # fmt: skip
+LATEST_S = 1e10
+"""No time lies further from 1970: this is in the year 2286."""
 
 _MISSING = re.compile(r"|-+|[–—?]|n/?a|n\.a\.|nat|null|none|nil|[-+]?(nan|inf|infinity|∞)|#[a-z/0]+[!?]?")
 _WORDS = {"true": 1.0, "yes": 1.0, "up": 1.0, "false": 0.0, "no": 0.0, "down": 0.0}
-_NUMBER = re.compile(r"([-+]?)([\d.,]*\d[\d.,]*)(e[-+]?\d+)?([^\d]*)")
+_MOST_CELL_CHARS = 400
+"""Of a number or a time."""
+_PLAIN = re.compile(r"-?\d{1,30}(\.\d{1,30})?", re.ASCII)
+_NUMBER = re.compile(r"([-+]?)([.,]*\d[\d.,]*)(e[-+]?\d+)?([^\d]*)")
 _GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ",."}
-_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(Z|[-+]\d\d:?\d\d|)")
+ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(Z|[-+]\d\d:?\d\d|)")
 
 
 def tidy(text: str) -> str:
@@ -31,11 +36,17 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFKC", text).replace("−", "-").strip().lower()
 
 
+def _short(cell: str) -> str:
+    if len(cell.strip()) > _MOST_CELL_CHARS:
+        raise InputError(f"{cell.strip()[:30]!r}… is too long for a number or a time")
+    return tidy(cell)
+
+
 def decimal_marks(cells: Iterable[str]) -> str:
     """Return the marks, of ``,`` and ``.``, that some cell uses in a way that only a decimal mark fits."""
     marks = set()
     for cell in cells:
-        match = _NUMBER.fullmatch(tidy(cell).replace(" ", ""))
+        match = _NUMBER.fullmatch(tidy(cell[:_MOST_CELL_CHARS]).replace(" ", ""))
         mark = re.sub(r"\d", "", match[2])[-1:] if match else ""
         if match and mark and match[2].count(mark) == 1 and not _GROUPED[mark].fullmatch(match[2]):
             marks.add(mark)
@@ -48,7 +59,9 @@ def parse_number(cell: str, marks: str = ".", units: Units | None = None, scale:
     ``marks`` are the file's decimal marks, which settle what ``1,234`` means. A cell may end in one of
     ``units``; a bare number is multiplied by ``scale``.
     """
-    text = tidy(cell)
+    if marks != "," and _PLAIN.fullmatch(cell):
+        return float(cell) * scale
+    text = _short(cell)
     if _MISSING.fullmatch(text):
         return math.nan
     if text in _WORDS:
@@ -87,7 +100,7 @@ def is_date(cell: str) -> bool:
 
 def parse_time(cell: str) -> float:
     """Return the epoch seconds of an ISO 8601 cell, or NaN for an empty one. With no zone, it is UTC."""
-    text = tidy(cell)
+    text = _short(cell)
     if _MISSING.fullmatch(text):
         return math.nan
     if re.fullmatch(r"\d+:\d\d(:\d\d)?([.,]\d+)?", text):
@@ -97,7 +110,7 @@ def parse_time(cell: str) -> float:
     try:
         if re.match(r"\d{4}-\d\d-\d\d|\d{8}T", text):
             return parse_utc(text)
-    except InputError:
+    except (InputError, OverflowError):
         pass
     raise InputError(
         f"{cell.strip()!r} is not a time: use epoch seconds, or ISO 8601 such as 2025-05-22T09:34:49.4Z"
@@ -106,11 +119,11 @@ def parse_time(cell: str) -> float:
 
 def uniform_times(cells: Sequence[str]) -> NDArray[np.float64]:
     """Return what ``parse_time`` would, much faster. ValueError unless all are ISO 8601 in one zone."""
-    first = _ISO.fullmatch(cells[0])
-    if not first or min(map(len, cells)) < 16:
+    first = ISO_TIME.fullmatch(cells[0])
+    if not first or not 16 <= min(map(len, cells)) <= max(map(len, cells)) < 50:
         raise ValueError("not ISO 8601")
     zone, joined = first[1], "\n".join(cells) + "\n"
-    if joined.count(zone + "\n") != len(cells):
+    if not joined.count(zone + "\n") == joined.count("\n") == len(cells):
         raise ValueError("zones differ")
     with warnings.catch_warnings():
         warnings.simplefilter("error")  # NumPy only warns of a zone that is left
@@ -121,14 +134,13 @@ def uniform_times(cells: Sequence[str]) -> NDArray[np.float64]:
     return (local + round(parse_utc(f"1970-01-01T00:00{zone}") * 1e6)) / 1e6
 
 
-def to_seconds(stamps: NDArray[np.float64], unit_s: float | None = None) -> NDArray[np.float64]:
+def to_seconds(seconds: NDArray[np.float64]) -> NDArray[np.float64]:
     """Return numeric times as seconds, to the microsecond.
 
-    An epoch time tells its own unit, from seconds to nanoseconds, by its size. Smaller numbers count from the
-    start of a recording, in units of ``unit_s``.
+    An epoch time tells its own unit, from seconds to nanoseconds, by its size.
     """
-    seconds = stamps if unit_s is None else stamps / round(1 / unit_s)
     for _ in range(3):
-        seconds = np.where(seconds >= 1e3 * EPOCH_LIKE_S, seconds / 1e3, seconds)
+        if (finer := seconds >= 1e3 * EPOCH_LIKE_S).any():
+            seconds = np.where(finer, seconds / 1e3, seconds)
     whole = np.floor(seconds)
     return whole + np.round(seconds - whole, 6)

@@ -1,5 +1,6 @@
 """Turns verdicts, which each judge one window or packet, into events with a start and an end."""
 
+import math
 from collections import deque
 from collections.abc import Mapping
 from typing import Any
@@ -10,6 +11,8 @@ from .units import format_hz
 
 _SLACK_S = 0.005
 """Windows start on a row, so their times are this far from exact."""
+_STEP_S = 0.1
+"""Packets may come a little out of order. Further back than this, their clock was stepped."""
 
 
 class EventTracker:
@@ -165,10 +168,12 @@ class _Spoofing:
         self._suspects: deque[tuple[int, Verdict]] = deque()
         self._episode: Episode | None = None
         self._judged = self._clean = 0
+        self._newest_s, self._stepped_s = -math.inf, 0.0
 
     def update(self, verdict: Verdict) -> list[Event]:
         if verdict["spoofed"] is None:
             return []
+        verdict = self._on_one_clock(verdict)
         self._judged += 1
         self._clean = 0 if verdict["spoofed"] else self._clean + 1
         if self._episode is None:
@@ -177,9 +182,22 @@ class _Spoofing:
             self._episode.add(verdict)
         elif self._clean >= self._release_count:
             now_s, last_s = verdict.get("time"), self._episode.end
-            if now_s is None or last_s is None or abs(now_s - last_s) >= self._release_s:
+            if now_s is None or last_s is None or now_s - last_s >= self._release_s:
                 return self.finish("clean")
         return []
+
+    def _on_one_clock(self, verdict: Verdict) -> Verdict:
+        """If the packets' clock is stepped back during an event, its times carry on from before the step."""
+        if (time_s := verdict.get("time")) is None:
+            return verdict
+        suspected = self._suspects and self._suspects[-1][0] > self._judged + 1 - self._among
+        if self._episode or suspected:
+            back_s = self._newest_s - time_s
+            self._stepped_s += back_s if back_s > _STEP_S else 0
+        else:
+            self._stepped_s = 0.0
+        self._newest_s = time_s
+        return {**verdict, "time": time_s + self._stepped_s} if self._stepped_s else verdict
 
     def _suspect(self, verdict: Verdict) -> list[Event]:
         self._suspects.append((self._judged, verdict))

@@ -1,69 +1,72 @@
 """Tables as people save them: delimited text or JSON Lines, read a column at a time.
 
-``open_table`` finds the header and the delimiter; ``Table.read`` converts the columns that are wanted.
+``open_table`` finds the header and the delimiter; ``Table.pieces`` and ``read`` convert the columns that are wanted.
 """
 
 import csv
+import functools
+import itertools
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .cells import (
-    decimal_marks,
-    is_date,
-    tidy,
-)
+from . import table_arrow
+from .cells import ISO_TIME, decimal_marks, tidy
 from .errors import InputError
 from .files import PathLike
 from .log import log
-from .table_base import PIECE_CHARS, ROUNDED_TIME, Piece, in_pieces
+from .table_base import MOST_COLUMNS, MOST_NAME_CHARS, ROUNDED_TIME, Cells, Piece, check_width
 from .table_base import Column as Column
 from .table_base import Table as Table
 from .table_json import JsonTable
+from .text import in_lines, text_chunks
 
 _DELIMITERS = ",;\t| "
 _HEAD_LINES = 500
+_ROWS_AT_ONCE = 8192
 _COMMENT = re.compile(r"#(?![^\W\d][\w/]*[!?]$|N/[AV]$|NV$|#+$)")
 """A spreadsheet's error, such as #VALUE! or ####, is a bad cell and not a comment."""
 
 
-def read_text(path: PathLike) -> str:
-    """Return a user's text file, which must not be empty."""
-    text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
-    if text[:200].count("\0") > len(text[:200]) // 4:
-        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8 (in a spreadsheet, 'CSV UTF-8')")
-    text = text.replace("\0", "")  # left by serial terminals, and by a power cut
-    if not text or text.isspace():
-        raise InputError(f"{path} is empty")
-    return text
+def open_table(path: PathLike, is_known: Callable[[str], bool], others: bool = False) -> Table:
+    """Open a table. Its header is the line with the most names that ``is_known`` accepts.
 
+    Columns of other names can be read only with ``others``.
+    """
 
-def open_table(path: PathLike, is_known: Callable[[str], bool]) -> Table:
-    """Open a table. Its header is the line with the most names that ``is_known`` accepts."""
-    text = read_text(path)
-    if re.match(r"\s*((#|//).*\n\s*)*(\[\s*)?\{", text):
-        return JsonTable(path, text)
-    return _DelimitedTable(path, text, is_known)
+    @functools.lru_cache(MOST_COLUMNS)
+    def knows(name: str) -> bool:
+        return len(name) <= MOST_NAME_CHARS and bool(re.search(r"[^\d\s.,+-]", name)) and is_known(name)
+
+    chunks = text_chunks(path)
+    first = next(chunks)
+    chunks = itertools.chain([first], chunks)
+    lines = (line.strip() for line in first.split("\n", _HEAD_LINES)[:_HEAD_LINES])
+    opening = "".join(line[:100] for line in lines if not line.startswith(("#", "//")))
+    if re.match(r"(\[\s*)?\{", opening):
+        return JsonTable(path, chunks, first.lstrip().startswith("["), lambda key: others or knows(key))
+    return _DelimitedTable(path, in_lines(path, chunks, quoted=True), knows)
 
 
 class _DelimitedTable(Table):
-    def __init__(self, path: PathLike, text: str, is_known: Callable[[str], bool]) -> None:
+    def __init__(
+        self, path: PathLike, pieces: Iterator[tuple[int, str]], is_known: Callable[[str], bool]
+    ) -> None:
         self.path = path
-        head = text[:PIECE_CHARS].split("\n")[:_HEAD_LINES]
+        _, text = next(pieces)
+        head = text.split("\n", _HEAD_LINES)[:_HEAD_LINES]
         candidates = []
         for delimiter in _DELIMITERS:
             rows: list[list[str]] = [
-                next(self._rows([line.lstrip("#")[:100_000]], delimiter), []) for line in head
+                next(self._rows([line.lstrip("#")[:130_000]], delimiter), []) for line in head
             ]
             width = Counter(len(row) for row in rows[-20:] if row).most_common(1)
             for at, row in enumerate(rows[:100]):
                 if any(row):
-                    known = sum(is_known(name) for name in set(row) if re.search(r"[^\d\s.,+-]", name))
+                    known = sum(map(is_known, set(row[:MOST_COLUMNS])))
                     fits = len(row) > 1 and [len(row)] == [count for count, _ in width]
                     rank = (known if delimiter != " " or fits else 0, fits, delimiter != " ", -at, len(row))
                     candidates.append((rank, at, delimiter, rows))
@@ -71,6 +74,7 @@ class _DelimitedTable(Table):
             raise InputError(f"{path} has no header row")
         _, at, self._delimiter, rows = max(candidates, key=lambda candidate: candidate[0])
         self._header = self.names = rows[at]
+        check_width(path, len(self.names), MOST_COLUMNS)
         below = rows[at + 1] if at + 1 < len(rows) and not _COMMENT.match(head[at + 1]) else []
         if sum(map(bool, below)) and all(re.fullmatch(r"\D{0,14}", cell) for cell in below):
             units = [*below, *[""] * len(self.names)]
@@ -78,8 +82,8 @@ class _DelimitedTable(Table):
                 f"{name} ({unit})" if unit else name for name, unit in zip(self.names, units, strict=False)
             ]
             at += 1
-        self._first_line = at + 2
-        self._body = text[sum(len(line) + 1 for line in head[: at + 1]) :]
+        body = text[sum(len(line) + 1 for line in head[: at + 1]) :]
+        self._body = itertools.chain([(at + 2, body)], pieces)
         self._sample = [row for row in rows[at + 1 :] if any(row)]
         own = [
             decimal_marks({row[i] for row in self._sample if i < len(row)}) for i in range(len(self.names))
@@ -96,45 +100,47 @@ class _DelimitedTable(Table):
         return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
     def _pieces(self, columns: Mapping[int, Column]) -> Iterator[Piece]:
-        types = ["U1"] * len(self.names)
-        for index, column in columns.items():
-            first = next((row[index] for row in self._sample if len(row) > index and row[index]), "")
-            odd_time = column.kind == "time" and (is_date(first) or ROUNDED_TIME.fullmatch(first))
-            types[index] = "O" if column.kind == "text" or odd_time else "f8"
-        for first_line, text in in_pieces(self._body, self._first_line, quoted=True):
+        types = {index: self._type(index, column) for index, column in columns.items()}
+        for first_line, text in self._body:
             try:
-                rows = self._plain_rows(text, np.dtype([("", kind) for kind in types]))
-                yield first_line + np.arange(len(rows)), [rows[f"f{index}"] for index in columns]
+                cells = self._regular_rows(text, types)
             except ValueError:
-                yield self._any_rows(text, first_line, list(columns))
+                rows = self._any_rows(text, first_line)
+                while batch := dict(itertools.islice(rows, _ROWS_AT_ONCE)):
+                    cells = [[row[k] if k < len(row) else "" for row in batch.values()] for k in columns]
+                    yield np.array(list(batch)), cells
+            else:
+                yield first_line + np.arange(len(cells[0])), cells
 
-    def _plain_rows(self, text: str, dtype: np.dtype) -> NDArray[Any]:
-        """Read regular rows at the speed of NumPy's parser; ValueError for anything else."""
-        delimiter = self._delimiter
-        marks = {self._marks(index) for index in range(len(self.names)) if dtype[index] == np.float64}
-        if "#" in text or not text.strip() or ("," in marks and "." in text):
-            raise ValueError
-        if delimiter != "," and "," in text and marks and all("," in each for each in marks):
-            if dtype.hasobject:
-                raise ValueError
-            text = text.replace(",", ".")
-        filled = text.removesuffix("\n") + "\n"
-        for _ in range(2):
-            filled = filled.replace(delimiter * 2, f"{delimiter}nan{delimiter}")
-        lines = filled.replace(f"{delimiter}\n", f"{delimiter}nan\n").split("\n")[:-1]
-        rows = np.loadtxt(lines, dtype, comments=None, delimiter=delimiter, quotechar='"', ndmin=1)
-        texts = (rows[name] for name in dtype.names or () if dtype[name].hasobject)
-        if len(rows) != len(lines):
-            raise ValueError
-        for cells in texts:
-            cells[cells == "nan"] = ""
-        return rows
+    def _type(self, index: int, column: Column) -> str:
+        """Return how Arrow can read a column, going by its first cell."""
+        first = next((row[index].strip()[:50] for row in self._sample if len(row) > index and row[index]), "")
+        if column.kind == "time" and (iso := ISO_TIME.fullmatch(first)) and not re.search(r"\.\d{7}", first):
+            return "zoned" if iso[1] else "local"
+        plain = re.fullmatch(r"-?\d*[.,]?\d*(e[-+]\d+)?|nan|n/a", first, re.I) and not ROUNDED_TIME.fullmatch(
+            first
+        )
+        return "number" if plain and column.kind != "text" else "text"
 
-    def _any_rows(self, text: str, first_line: int, wanted: list[int]) -> Piece:
+    def _regular_rows(self, text: str, types: Mapping[int, str]) -> list[Cells]:
+        """Read a long piece quickly; ValueError if it has anything that only ``_any_rows`` understands."""
+        marks = {self._marks(index) for index, kind in types.items() if kind == "number"}
+        commas = self._delimiter != "," and all("," in each for each in marks) and "," in text
+        padded = self._delimiter == " " and ("  " in text or "\n " in text or text.startswith(" "))
+        if (
+            len(text) < table_arrow.LEAST_CHARS
+            or padded
+            or ("," in marks and not commas and "." in text)
+            or "#" in text
+            or ('"' in text and ' "' in text)
+        ):
+            raise ValueError
+        return table_arrow.read_delimited(text, len(self.names), types, self._delimiter, ",."[not commas])
+
+    def _any_rows(self, text: str, first_line: int) -> Iterator[tuple[int, list[str]]]:
         width, header = len(self.names), [tidy(name) for name in self._header]
         reader = self._rows([f"{line}\n" for line in text.split("\n")], self._delimiter)
         last_line = first_line + text.count("\n")
-        lines, rows = [], []
         try:
             for row in reader:
                 line = first_line + reader.line_num - 1
@@ -150,8 +156,6 @@ class _DelimitedTable(Table):
                 if len(row) < width and line == last_line and any(self.names[len(row) :]):
                     log.warning("%s ends in the middle of line %d: ignoring that line", self.path, line)
                     continue
-                lines.append(line)
-                rows.append(row if len(row) >= width else row + [""] * width)
+                yield line, row
         except csv.Error as error:
             raise InputError(f"{self.path}, line {first_line + reader.line_num - 1}: {error}") from None
-        return np.array(lines, np.int64), [[row[index] for row in rows] for index in wanted]

@@ -1,5 +1,7 @@
 """What tables of every format share: turning cells into columns, with errors that name the cell."""
 
+import contextlib
+import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -8,19 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .cells import (
-    TIME_UNITS,
-    Units,
-    is_date,
-    parse_number,
-    parse_time,
-    to_seconds,
-    uniform_times,
-)
+from .cells import LATEST_S, TIME_UNITS, Units, is_date, parse_number, parse_time, to_seconds, uniform_times
 from .errors import InputError
 from .files import PathLike
 
-PIECE_CHARS = 1 << 20
+MOST_COLUMNS = 10_000
+MOST_READ = 256
+"""Of those columns, how many can be read."""
+MOST_NAME_CHARS = 200
 ROUNDED_TIME = re.compile(r"\d[.,]\d{1,7}E\+(09|1\d)")
 
 
@@ -35,8 +32,16 @@ class Column:
     """The factor of a bare number. A time without one is in seconds, or an epoch time in any unit."""
 
 
-Piece = tuple[NDArray[np.int64], list[Any]]
+Cells = NDArray[Any] | list[Any]
+"""Numbers or times that are parsed already, or else text and None."""
+Piece = tuple[NDArray[np.int64], list[Cells]]
 """Some rows: their line numbers, and the cells of each column that was asked for."""
+
+
+def check_width(path: PathLike, count: int, most: int) -> None:
+    if count > most:
+        which = " to read" if most == MOST_READ else ""
+        raise InputError(f"{path} has more than {most:,} columns{which}: save only those that are needed")
 
 
 class Table:
@@ -53,45 +58,88 @@ class Table:
     def _pieces(self, columns: Mapping[int, Column]) -> Iterator[Piece]:
         raise NotImplementedError
 
-    def read(self, columns: Mapping[int, Column]) -> tuple[NDArray[np.int64], dict[int, NDArray[Any]]]:
-        """Return each row's line number, and the columns by index. A missing number or time is NaN."""
-        lines, parts = [], []
-        for numbers, cells in self._pieces(columns):
-            if len(numbers):
-                lines.append(numbers)
-                parts.append(
-                    [self._convert(i, columns[i], c, numbers) for i, c in zip(columns, cells, strict=True)]
+    def pieces(
+        self, columns: Mapping[int, Column]
+    ) -> Iterator[tuple[NDArray[np.int64], dict[int, NDArray[Any]]]]:
+        """Yield some rows at a time, once: their line numbers, and the columns by index. No value is NaN."""
+        check_width(self.path, len(columns), MOST_READ)
+        empty = True
+        for lines, cells in self._pieces(columns):
+            if len(lines):
+                empty = False
+                yield (
+                    lines,
+                    {i: self.convert(i, columns[i], c, lines) for i, c in zip(columns, cells, strict=True)},
                 )
-        if not lines:
+        if empty:
             raise InputError(f"{self.path} has a header but no rows")
-        joined = map(np.concatenate, zip(*parts, strict=True))
-        return np.concatenate(lines), dict(zip(columns, joined, strict=True))
+
+    def read(
+        self, columns: Mapping[int, Column], most_rows: int = 1_000_000
+    ) -> tuple[NDArray[np.int64], dict[int, NDArray[Any]]]:
+        """Return all the ``pieces`` as one."""
+        parts, rows = [], 0
+        for lines, data in self.pieces(columns):
+            parts.append([lines, *data.values()])
+            if (rows := rows + len(lines)) > most_rows:
+                raise InputError(f"{self.path} has more than {most_rows:,} rows: split it")
+        lines, *joined = map(np.concatenate, zip(*parts, strict=True))
+        return lines, dict(zip(columns, joined, strict=True))
 
     def where(self, line: int, index: int) -> str:
         """Name a cell, for a message."""
-        return f"{self.path}, {self._place} {line}, column {self.names[index].strip()!r}"
+        return f"{self.path}, {self._place} {line}, column {self.names[index].strip()[:60]!r}"
 
-    def _convert(self, index: int, column: Column, cells: Any, lines: NDArray[np.int64]) -> NDArray[Any]:
+    def convert(self, index: int, column: Column, cells: Cells, lines: NDArray[np.int64]) -> NDArray[Any]:
+        """Return some cells of a column as what it holds."""
         if column.kind == "text":
-            return np.array(["" if cell is None else " ".join(str(cell).split()) for cell in cells], object)
-        if isinstance(cells, np.ndarray) and cells.dtype == np.float64:
-            values = np.where(np.isinf(cells), np.nan, cells)
-            return to_seconds(values, column.scale) if column.kind == "time" else values * (column.scale or 1)
-        cells = [cell if isinstance(cell, str) else "" if cell is None else str(cell) for cell in cells]
-        dates = column.kind == "time" and is_date(next((cell for cell in cells if cell.strip()), ""))
-        if dates:
-            try:
-                return to_seconds(uniform_times(cells))
-            except ValueError:
-                pass
+            cells = (
+                np.nan_to_num(cells, nan=np.inf, posinf=np.inf).tolist()
+                if isinstance(cells, np.ndarray)
+                else cells
+            )
+            texts = {cell: _as_text(cell) for cell in set(cells)}
+            return np.array([*map(texts.get, cells)], object)
+        with np.errstate(all="ignore"):
+            if isinstance(cells, list):
+                values = self._parsed(index, column, cells, lines)
+            elif cells.dtype.kind == "M":
+                values = np.where(np.isnat(cells), np.nan, cells.view(np.int64) / 1e6)
+            else:
+                values = (
+                    cells / round(1 / column.scale)
+                    if column.kind == "time" and column.scale
+                    else cells * (column.scale or 1)
+                )
+            values[np.isinf(values)] = np.nan
+            if column.kind != "time":
+                return values
+            values = to_seconds(values)
+        if (absurd := np.abs(values) >= LATEST_S).any():
+            raise InputError(
+                f"{self.where(lines[absurd.argmax()], index)}: {values[absurd.argmax()]:g} s is past the year 2286: "
+                "is that column really the time?"
+            )
+        return values
+
+    def _parsed(self, index: int, column: Column, cells: list[Any], lines: NDArray[np.int64]) -> NDArray[Any]:
+        cells = [cell or "" for cell in cells] if None in cells else cells
+        if column.kind == "time" and is_date(cells[0]):
+            with contextlib.suppress(ValueError):
+                return uniform_times(cells)
         parsed, marks = dict.fromkeys(cells, 0.0), self._marks(index)
         for cell in parsed:
             try:
                 parsed[cell] = _parse(cell, column, marks)
             except InputError as error:
                 raise InputError(f"{self.where(lines[cells.index(cell)], index)}: {error}") from None
-        values = np.array([parsed[cell] for cell in cells])
-        return to_seconds(values) if column.kind == "time" else values
+        return np.array([*map(parsed.get, cells)], np.float64)
+
+
+def _as_text(cell: str | float | None) -> str:
+    if isinstance(cell, float):
+        return "" if math.isinf(cell) else str(cell).removesuffix(".0")
+    return " ".join((cell or "").split())
 
 
 def _parse(cell: str, column: Column, marks: str) -> float:
@@ -102,17 +150,3 @@ def _parse(cell: str, column: Column, marks: str) -> float:
     if ROUNDED_TIME.fullmatch(cell.strip()):
         raise InputError(f"{cell.strip()!r} is a time that a spreadsheet rounded: save all its digits")
     return parse_number(cell, marks, TIME_UNITS, column.scale or 1)
-
-
-def in_pieces(text: str, first_line: int, quoted: bool) -> Iterator[tuple[int, str]]:
-    """Yield pieces of whole lines with their first line's number, so that memory stays near the file's size."""
-    start = 0
-    while start < len(text):
-        end = text.find("\n", start + PIECE_CHARS) + 1 or len(text)
-        while quoted and text.count('"', start, end) % 2:
-            end = text.find("\n", end) + 1 or len(text)  # a quoted cell holds a line break
-            if end == len(text) or end > start + 2 * PIECE_CHARS:
-                break
-        yield first_line, text[start:end]
-        first_line += text.count("\n", start, end)
-        start = end

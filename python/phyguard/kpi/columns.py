@@ -92,8 +92,11 @@ class ColumnNames:
 
 def _with_note(name: str) -> tuple[str, str]:
     """Split ``CQI (index)`` into the name and the note."""
-    match = re.fullmatch(r"(.+?)\s*[(\[]+([^(\[]*?)[)\]]+\s*", name)
-    return (match[1], tidy(match[2])) if match else (name, "")
+    start = max(name.rfind("("), name.rfind("["))
+    bare = name[: max(start, 0)].rstrip("([").rstrip()
+    if bare and name.rstrip().endswith((")", "]")):
+        return bare, tidy(name[start + 1 :].rstrip().rstrip(")]"))
+    return name, ""
 
 
 def _target(column: str, text: str) -> tuple[str, float | None]:

@@ -1,12 +1,10 @@
 """What a KPI can physically be. Equipment marks "unknown" with values outside this, such as +75 dBm."""
 
-import math
-
 from .schema import NAMES
 
 SHARES = ("link_up", "dl_bler", "ul_bler", "channel_busy", "channel_rx", "channel_tx", "packet_loss")
 LIMITS: dict[str, tuple[float, float]] = {
-    **dict.fromkeys(NAMES, (0, math.inf)),
+    **dict.fromkeys(NAMES, (0, 1e30)),
     **dict.fromkeys(SHARES, (0, 1)),
     "rssi_dbm": (-127.5, -0.5),
     "noise_dbm": (-127.5, -0.5),
@@ -24,4 +22,4 @@ LIMITS: dict[str, tuple[float, float]] = {
 def is_possible(kpi: str, value: object) -> bool:
     """Tell a measurement from a missing value or a mark for "unknown"."""
     low, high = LIMITS[kpi]
-    return isinstance(value, int | float) and low <= value <= high and math.isfinite(value)
+    return isinstance(value, int | float) and low <= value <= high

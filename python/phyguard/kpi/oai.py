@@ -1,8 +1,9 @@
 """Reads the MAC statistics of an OpenAirInterface gNB, from nrMAC_stats.log or its console."""
 
 import re
+from collections.abc import Iterable, Iterator
 
-from .dumps import NUMBER, Dump, Reading, add_reading, is_new, numbers_in, stamped_lines
+from .dumps import NUMBER, Dump, Reading, add_reading, finished, is_new, numbers_in, stamped_lines
 
 _UE = re.compile(r"UE (?:ID \d+ )?RNTI (?:0x)?([0-9a-fA-F]{1,4})\b")
 _DETAIL = re.compile(r"UE ([0-9a-fA-F]+): ")
@@ -39,11 +40,12 @@ _PATTERNS = {
 }
 
 
-def parse(text: str) -> list[Dump]:
-    """Return a dump for each report. A report without UEs, or a UE out of sync, has no link."""
+def parse(chunks: Iterable[str]) -> Iterator[Dump]:
+    """Yield a dump for each report. A report without UEs, or a UE out of sync, has no link."""
     dumps: list[Dump] = []
     reading: Reading = {}
-    for time_s, line in stamped_lines(text):
+    for time_s, line in stamped_lines(chunks):
+        yield from map(_with_rates, finished(dumps))
         if "Frame.Slot" in line:
             if not dumps or dumps[-1].readings or is_new(dumps, time_s) or time_s is None:
                 dumps.append(Dump(time_s))
@@ -57,8 +59,12 @@ def parse(text: str) -> list[Dump]:
         if reading.get("link_up"):  # a UE that is out of sync keeps its last values, which are stale
             for word, patterns in _PATTERNS.items():
                 reading |= numbers_in(line, patterns) if word in line else {}
-    for reading in (reading for dump in dumps for reading in dump.readings):
+    yield from map(_with_rates, dumps)
+
+
+def _with_rates(dump: Dump) -> Dump:
+    for reading in dump.readings:
         for goodput, rate in (("dl_mbps", "rx_bytes_per_s"), ("ul_mbps", "tx_bytes_per_s")):
             if (mbps := reading.pop(goodput, None)) is not None:
                 reading[rate] = round(mbps * 1e6 / 8)
-    return dumps
+    return dump

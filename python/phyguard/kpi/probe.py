@@ -8,11 +8,12 @@ import struct
 import threading
 import time
 from collections import deque
-from collections.abc import Generator
 from contextlib import suppress
+from itertools import takewhile
 
 from ..core.errors import InputError
-from .dumps import Dump, Reading
+from .dumps import IDLE_S, Connection, Dump, Reading, Skipped
+from .flood import Allowance
 from .network import udp_socket
 
 PORT = 47474
@@ -50,7 +51,7 @@ class ProbeStatistics:
         if number not in self._sent_s:
             return None
         # Overtaken by three, a probe is lost: waiting longer would report an outage after its end.
-        for overtaken in [n for n in self._sent_s if n <= number - 3]:
+        for overtaken in list(takewhile(lambda n: n <= number - 3, self._sent_s)):
             del self._sent_s[overtaken]
             if self.answered:
                 self._settle(True)
@@ -67,7 +68,7 @@ class ProbeStatistics:
     def expired(self, now_s: float) -> Reading | None:
         """Give up on probes that are overdue, and return the KPIs if there were any."""
         reading = None
-        for number in [n for n, sent_s in self._sent_s.items() if now_s - sent_s > TIMEOUT_S]:
+        for number in list(takewhile(lambda n: now_s - self._sent_s[n] > TIMEOUT_S, self._sent_s)):
             del self._sent_s[number]
             # Until the first echo, silence may be a wrong address or a firewall: no evidence on the link.
             reading = self._settle(True) if self.answered else None
@@ -78,9 +79,10 @@ class ProbeStatistics:
         return {"packet_loss": sum(self._lost) / len(self._lost)}
 
 
-def probe(host: str, port: int, interval_s: float) -> Generator[Dump | None, None, None]:
-    """Probe a responder, and yield a dump for each echo or loss, or None while waiting."""
+def probe(host: str, port: int, interval_s: float) -> Connection:
+    """Probe a responder, and yield a dump for each echo or loss."""
     statistics, token, number = ProbeStatistics(), os.urandom(8), 0
+    allowance = Allowance()
     with udp_socket(host, port, listen=False) as udp:
         udp.setblocking(False)
         due_s = time.monotonic()
@@ -91,17 +93,22 @@ def probe(host: str, port: int, interval_s: float) -> Generator[Dump | None, Non
                     number, due_s = number + 1, max(due_s + interval_s, now_s)
                     statistics.sent(number, now_s)
                     udp.send(_PACKET.pack(_PROBE, token, number))
-                if select.select([udp], [], [], min(0.05, max(0.0, due_s - time.monotonic())))[0]:
+                wait_s = min(IDLE_S, max(0.0, due_s - time.monotonic()))
+                if select.select([udp], [], [], wait_s)[0]:
                     packet = udp.recv(64)
                     if len(packet) == _PACKET.size and packet[4:12] == token:
                         reading = statistics.echoed(_PACKET.unpack(packet)[2], time.monotonic())
+                    if not reading and not allowance.admits():
+                        yield Skipped(1)
+                        time.sleep(0.001)
             except ConnectionRefusedError:  # the host answered, so the link works
                 raise InputError("nothing answers on that port: run 'phyguard kpi --echo' there") from None
             except OSError as error:
                 if error.errno not in _NO_ROUTE:  # with no route, the link is down and the probe is lost
                     raise
-            reading = reading or statistics.expired(time.monotonic())
-            yield Dump(None, [reading]) if reading else None
+            if reading := reading or statistics.expired(time.monotonic()):
+                yield Dump(None, [reading])
+            yield min(IDLE_S, interval_s)
 
 
 def respond(udp: socket.socket, stop: threading.Event) -> None:

@@ -1,6 +1,7 @@
 """Reads the replies of a Quectel RM5xx modem to ``AT+QENG``, ``AT+QNWCFG``, ``AT+QRSRP`` and ``AT+QSINR``."""
 
 import re
+from collections.abc import Iterable, Iterator
 
 from .channels import earfcn_hz, nr_arfcn_hz
 from .dumps import Dump, Reading, stamped_lines, to_number
@@ -14,19 +15,24 @@ Round = dict[tuple[str, str], Reading]
 """One round of questions: what each command said of ``LTE``, ``NR`` or (empty) the link as a whole."""
 
 
-def parse(text: str) -> list[Dump]:
-    """Return a dump for each round of replies. A round ends where a reply comes again."""
-    rounds: list[tuple[float | None, Round]] = []
-    for time_s, line in stamped_lines(text):
-        if not (match := _REPLY.search(line)):
-            continue
-        fields = [field.strip() for field in re.sub(r'_csi"(?=\d)', '_csi",', match[2]).split(",")]
-        parts = _parts(match[1], [field.strip('"“”') for field in fields])
-        if parts and (not rounds or rounds[-1][1].keys() & parts.keys()):
-            rounds.append((time_s, {}))
-        if parts:
-            rounds[-1][1].update(parts)
-    return [Dump(time_s, [reading]) for time_s, parts in rounds if (reading := _merge(parts))]
+def parse(chunks: Iterable[str]) -> Iterator[Dump]:
+    """Yield a dump for each round of replies."""
+    return (Dump(time_s, [reading]) for time_s, parts in _rounds(chunks) if (reading := _merge(parts)))
+
+
+def _rounds(chunks: Iterable[str]) -> Iterator[tuple[float | None, Round]]:
+    """A round ends where a reply comes again."""
+    current: Round = {}
+    began_s = None
+    for time_s, line in stamped_lines(chunks):
+        if match := _REPLY.search(line):
+            fields = [field.strip() for field in re.sub(r'_csi"(?=\d)', '_csi",', match[2]).split(",")]
+            parts = _parts(match[1], [field.strip('"“”') for field in fields])
+            if not current or current.keys() & parts.keys():
+                yield began_s, current
+                began_s, current = time_s, {}
+            current.update(parts)
+    yield began_s, current
 
 
 def _parts(command: str, fields: list[str]) -> Round:

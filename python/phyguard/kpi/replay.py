@@ -1,6 +1,7 @@
 """Hands out a log's samples as a stream reaches their time."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from ..core.clock import EPOCH_LIKE_S, format_utc
 from ..core.errors import InputError
 from .resample import Downsampler
-from .schema import KpiLog
+from .schema import NAMES, KpiLog
 
 _LOOK_BACK_S = 60.0
 
@@ -18,36 +19,48 @@ class LogReplay:
 
     def __init__(self, log: KpiLog, name: str) -> None:
         self._log, self._name = log, name
-        self._next: int | None = None
+        self._pieces: Iterator[KpiLog] | None = None
+        self._piece: KpiLog | None = None
+        self._next = 0
 
     def check(self, origin_s: float | None, duration_s: float = math.inf) -> None:
         """Raise unless some sample bears on a stream of this start and length."""
-        shift_s, times_s = self._shift_s(origin_s), self._log.times_s
-        first, last = times_s.searchsorted([shift_s - Downsampler.hold_s, shift_s + duration_s + 1e-6])
-        if first == last:
+        shift_s, (first_s, last_s) = self.shift_s(origin_s), self._log.span_s
+        piece = next(self._log.pieces(shift_s - Downsampler.hold_s), None)
+        if piece is None or piece.times_s[0] >= shift_s + duration_s + 1e-6:
             show = format_utc if shift_s else "{:g} s".format
             end = f" to {show(shift_s + duration_s)}" if duration_s < math.inf else ""
             raise InputError(
-                f"{self._name} runs from {show(times_s[0])} to {show(times_s[-1])}, but the samples from "
+                f"{self._name} runs from {show(first_s)} to {show(last_s)}, but the samples from "
                 f"{show(shift_s)}{end}: check the log's time zone and unit, or give the start time (--start-time)"
             )
 
     def until(self, end_s: float, origin_s: float | None, last: bool = False) -> NDArray[np.float64]:
         """Return the samples not yet given up to stream time ``end_s``, each as its stream time and its values."""
-        shift_s, times_s = self._shift_s(origin_s), self._log.times_s
-        if self._next is None or last:
+        shift_s = self.shift_s(origin_s)
+        if self._pieces is None or last:
             self.check(origin_s, end_s if last else math.inf)
-        first = int(times_s.searchsorted(shift_s - _LOOK_BACK_S)) if self._next is None else self._next
-        self._next = max(first, int(times_s.searchsorted(shift_s + end_s + 1e-6)))
-        chosen = slice(first, self._next)
-        return np.column_stack([(times_s[chosen] - shift_s).round(6), self._log.values[chosen]])
+        if self._pieces is None:
+            self._pieces = self._log.pieces(shift_s - _LOOK_BACK_S)
+            self._piece = next(self._pieces)
+        parts = [np.empty((0, 1 + len(NAMES)))]
+        while piece := self._piece:
+            chosen = slice(self._next, max(self._next, piece.times_s.searchsorted(shift_s + end_s + 1e-6)))
+            parts.append(np.column_stack([(piece.times_s[chosen] - shift_s).round(6), piece.values[chosen]]))
+            self._next = chosen.stop
+            if self._next < len(piece.times_s):
+                break
+            self._piece, self._next = next(self._pieces, None), 0
+        return np.concatenate(parts)
 
-    def _shift_s(self, origin_s: float | None) -> float:
-        if self._log.times_s[0] < EPOCH_LIKE_S:
+    def shift_s(self, origin_s: float | None) -> float:
+        """Return the log's time at the stream's start."""
+        first_s, _ = self._log.span_s
+        if first_s < EPOCH_LIKE_S:
             return 0.0
         if origin_s is None:
             raise InputError(
-                f"{self._name} is stamped in UTC, from {format_utc(self._log.times_s[0])}, but the recording does "
+                f"{self._name} is stamped in UTC, from {format_utc(first_s)}, but the recording does "
                 "not say when it began: give the start time (--start-time), or stamp the log in seconds from it"
             )
         return round(origin_s, 6)

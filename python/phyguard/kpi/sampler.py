@@ -1,12 +1,15 @@
 """Turns dumps into flat samples: counters become rates, and several stations become one."""
 
+from collections.abc import Iterable
+
 from ..core.errors import InputError
 from ..core.log import log
 from .dumps import Dump, Reading
-from .limits import LIMITS, is_possible
+from .limits import LIMITS
 from .stations import SUMMARY, Sample, same_station, summarise
 
 _WRAP = 1 << 32
+_STEP_S = 5.0
 _RATES = {  # each counter, and the most that it can rise in a second
     "tx_packets": 2e6, "tx_retries": 2e6, "tx_failed": 2e6, "rx_packets": 2e6, "rx_dropped": 2e6,
     "tx_bytes": 1.25e9, "rx_bytes": 1.25e9,
@@ -33,9 +36,9 @@ class Sampler:
         """Start rates afresh, after a break in the source."""
         self._before = {}
 
-    def expect(self, dumps: list[Dump]) -> None:
-        """Check that the station occurs somewhere in a file, so that its absence elsewhere is a lost link."""
-        self._pick([reading for dump in dumps for reading in dump.readings])
+    def expect(self, stations: Iterable[str]) -> None:
+        """Check that the station is among those of a file, so that its absence from a dump is a lost link."""
+        self._pick([{"station": name} for name in stations])
 
     def sample(self, dump: Dump, clock_s: float | None) -> Sample:
         """Return a dump's sample, without its time. ``clock_s`` is when the counters were read, if known."""
@@ -50,8 +53,8 @@ class Sampler:
         return summarise([{key: sample[key] for key in sample if key in LIMITS} for sample in samples])
 
     def _pick(self, readings: list[Reading]) -> list[Reading]:
-        names = list(dict.fromkeys(reading["station"] for reading in readings if "station" in reading))
-        if not self._station or not names:
+        names = list(dict.fromkeys(r["station"] for r in readings if "station" in r)) if self._station else []
+        if not names:
             return readings
         chosen = [reading for reading in readings if same_station(reading["station"], self._station)]
         if not chosen and not self._seen:  # more likely a typing error than a lost link
@@ -63,10 +66,21 @@ class Sampler:
         sample = dict(reading)
         if "interface" in sample:  # picked like a station, but in a log it must not pass for one
             del sample["station"]
+        if not _COUNTERS.keys().isdisjoint(reading):
+            self._add_rates(sample, reading, clock_s)
+        return {
+            key: value
+            for key, value in sample.items()
+            if value is not None and (not (ends := LIMITS.get(key)) or ends[0] <= value <= ends[1])
+        }
+
+    def _add_rates(self, sample: Sample, reading: Reading, clock_s: float | None) -> None:
         then_s, before = self._before.get(reading.get("station", ""), (None, {}))
         elapsed_s = _difference(clock_s, then_s)
-        if elapsed_s is None:
-            elapsed_s = _difference(reading.get("connected_s"), before.get("connected_s"))
+        connected_s = _difference(reading.get("connected_s"), before.get("connected_s"))
+        # The stamps of saved output are the host's, whose clock may have been stepped between two dumps.
+        if elapsed_s is None or (connected_s is not None and abs(elapsed_s - connected_s) > _STEP_S):
+            elapsed_s = connected_s
         rises = _rises(reading, before, elapsed_s)
         for name in _RATES:
             if name in rises and elapsed_s and elapsed_s > 0:
@@ -75,7 +89,6 @@ class Sampler:
             # Counters are rounded to a millisecond each, so a part can be one more than the whole.
             if part in rises and rises.get(whole) and rises[part] <= rises[whole] + 1:
                 sample.setdefault(kpi, min(1.0, rises[part] / rises[whole]))
-        return {k: v for k, v in sample.items() if (is_possible(k, v) if k in LIMITS else v is not None)}
 
 
 def _difference(now: float | None, then: float | None) -> float | None:

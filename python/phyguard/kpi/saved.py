@@ -1,20 +1,24 @@
 """Makes samples of equipment output, or of a log, that was saved to a file."""
 
+import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+
+import numpy as np
 
 from ..core.errors import InputError
 from ..core.files import PathLike
 from ..core.log import log
-from ..core.table import read_text
+from ..core.spool import Spool
+from ..core.text import text_chunks
 from . import oai, quectel, srsran, wifi
-from .dumps import Dump
+from .dumps import Dump, with_first
 from .logs import read_log
 from .sampler import Sampler
 from .schema import NAMES
-from .stations import Sample
+from .stations import Sample, same_station
 
-READERS: dict[str, tuple[Callable[[str], list[Dump]], str]] = {
+READERS: dict[str, tuple[Callable[[Iterable[str]], Iterator[Dump]], str]] = {
     "iw-station": (wifi.parse_station, "station of 'iw dev wlan0 station dump'"),
     "iw-survey": (wifi.parse_survey, "channel marked [in use] of 'iw dev wlan0 survey dump'"),
     "proc-wireless": (wifi.parse_proc, "table of /proc/net/wireless"),
@@ -23,6 +27,7 @@ READERS: dict[str, tuple[Callable[[str], list[Dump]], str]] = {
     "oai": (oai.parse, "UE statistics of nrMAC_stats.log"),
 }
 """Each kind of equipment: its parser, and what that looks for."""
+_DUMPS_AT_ONCE = 256
 
 
 def read_saved(
@@ -39,26 +44,48 @@ def read_saved(
         interval_s: the time between dumps that carry none.
         columns: for a log, as for ``read_log``.
     """
-    if source == "table":
-        kpis = read_log(path, columns, station)
-        for time_s, row in zip(kpis.times_s.tolist(), kpis.values, strict=True):
-            pairs = zip(NAMES, row.tolist(), strict=True)
-            yield {"time": time_s, **{name: value for name, value in pairs if not math.isnan(value)}}
-        return
+    return (
+        _from_log(path, columns, station)
+        if source == "table"
+        else _from_dumps(path, source, station, interval_s)
+    )
+
+
+def _from_log(path: PathLike, columns: Mapping[str, str] | None, station: str) -> Iterator[Sample]:
+    for piece in read_log(path, columns, station).pieces():
+        present = ~np.isnan(piece.values)
+        used = np.flatnonzero(present.any(axis=0))
+        names = ["time", *(NAMES[index] for index in used)]
+        rows = np.column_stack([piece.times_s, piece.values[:, used]]).tolist()
+        for row, whole in zip(rows, present[:, used].all(axis=1).tolist(), strict=True):
+            pairs = zip(names, row, strict=True)
+            yield dict(pairs) if whole else {name: value for name, value in pairs if not math.isnan(value)}
+
+
+def _from_dumps(path: PathLike, source: str, station: str, interval_s: float | None) -> Iterator[Sample]:
+    """The dumps are put aside first, since what the first one means depends on the rest."""
     parse, sought = READERS[source]
-    text = read_text(path)
-    dumps = parse(text)
-    if not dumps:
-        others = [kind for kind, (other, _) in READERS.items() if other(text[:20_000])]
+    first, chunks = with_first(text_chunks(path))
+    dumps, spool, slots = parse(chunks), Spool(path), []
+    stations: dict[str, None] = {}
+    total = timed = 0
+    while batch := list(itertools.islice(dumps, _DUMPS_AT_ONCE)):
+        total, timed = total + len(batch), timed + sum(dump.time_s is not None for dump in batch)
+        for name in {r["station"]: None for dump in batch for r in dump.readings if "station" in r}:
+            if len(stations) < 20 or same_station(name, station):
+                stations[name] = None
+        slots.append(spool.put_json([(dump.time_s, dump.readings) for dump in batch]))
+    if not total:
+        others = [kind for kind, (other, _) in READERS.items() if any(other([first[:20_000]]))]
         raise InputError(f"{path} holds no {sought}" + (f": try --source {others[0]}" if others else ""))
     sampler = Sampler(str(path), station)
-    sampler.expect(dumps)
-    timed = [dump for dump in dumps if dump.time_s is not None]
-    if timed and len(timed) < len(dumps):
-        log.warning("%s: leaving out the %d dumps that have no time", path, len(dumps) - len(timed))
-    elif not timed and len(dumps) > 1 and not interval_s:
+    sampler.expect(stations)
+    if 0 < timed < total:
+        log.warning("%s: leaving out the %d dumps that have no time", path, total - timed)
+    elif not timed and total > 1 and not interval_s:
         log.info("%s has no times: taking its dumps as 1 s apart; give the real step with --interval", path)
-    for count, dump in enumerate(timed or dumps):
+    stored = (Dump(*fields) for slot in slots for fields in spool.get_json(slot))
+    for count, dump in enumerate(dump for dump in stored if dump.time_s is not None or not timed):
         # A rate is never worked out from a step that was only assumed.
         clock_s = dump.time_s if timed else round(count * interval_s, 6) if interval_s else None
         yield {"time": float(count) if clock_s is None else clock_s, **sampler.sample(dump, clock_s)}

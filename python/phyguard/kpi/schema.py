@@ -1,6 +1,7 @@
 """One KPI schema for all equipment. A name carries its unit; a missing value is NaN or absent, never 0."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -64,6 +65,15 @@ class KpiLog:
     """Epoch seconds, or seconds from the start of a recording."""
     values: NDArray[np.float64]
     """Samples × ``NAMES``, NaN where missing."""
+
+    @property
+    def span_s(self) -> tuple[float, float]:
+        return self.times_s[0], self.times_s[-1]
+
+    def pieces(self, from_s: float = -math.inf) -> Iterator["KpiLog"]:
+        """Yield the samples from a time on, some at a time. This is the way to go through a long log."""
+        if (first := self.times_s.searchsorted(from_s)) < len(self.times_s):
+            yield KpiLog(self.times_s[first:], self.values[first:])
 
 
 def to_vector(sample: Mapping[str, object]) -> NDArray[np.float64]:

@@ -10,7 +10,7 @@ Sample = dict[str, Any]
 """A flat KPI sample: ``time`` where known, the KPIs that have a value, and notes such as ``station``."""
 
 SUMMARY = "giving the sum of their rates and buffers, and the mean of the rest; pick one with --station"
-_HOLD_S = 2.0
+HOLD_S = 2.0
 
 
 def same_station(name: str, asked: str) -> bool:
@@ -18,7 +18,10 @@ def same_station(name: str, asked: str) -> bool:
     name, asked = (text.strip().lower().replace("-", ":").removeprefix("0x") for text in (name, asked))
     if name.lstrip("0") == asked.lstrip("0"):
         return True
-    return any(a.isdecimal() and f"{int(a):x}" == b.lstrip("0") for a, b in ((name, asked), (asked, name)))
+    return any(
+        a.isdecimal() and len(a) < 20 and f"{int(a):x}" == b.lstrip("0")
+        for a, b in ((name, asked), (asked, name))
+    )
 
 
 def _adds_up(kpi: str) -> bool:
@@ -35,37 +38,58 @@ def summarise(samples: Sequence[Sample]) -> Sample:
     return summary
 
 
-def summarise_log(
-    times_s: NDArray, values: NDArray, kpis: Sequence[str], owners: NDArray | None
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Return one row for each time, in order. ``owners`` numbers the rows' stations, if there are several.
+class LogSummary:
+    """Summarises the pieces of a log in turn. ``ends_s`` is the time of each station's last row.
 
     Stations need not report together: between two of its rows, each counts with the earlier, for two seconds.
     """
-    if owners is None:
-        return _merge_equal_times(times_s, values)
-    moments = np.unique(times_s)
-    total, count = np.zeros((2, len(moments), len(kpis)))
-    order = np.argsort(owners, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1):
-        own_s, own = _merge_equal_times(times_s[rows], values[rows])
-        span = slice(np.searchsorted(moments, own_s[0]), np.searchsorted(moments, own_s[-1], side="right"))
-        last = np.searchsorted(own_s, moments[span], side="right") - 1
-        held = np.where((moments[span] - own_s[last] < _HOLD_S)[:, None], own[last], np.nan)
-        total[span] += np.nan_to_num(held)
-        count[span] += ~np.isnan(held)
-    adds = [_adds_up(kpi) for kpi in kpis]
-    summary = total / np.where(count == 0, np.nan, np.where(adds, 1, count))
-    return moments, np.where([kpi == "link_up" for kpi in kpis], np.ceil(summary), summary)
+
+    def __init__(self, kpis: Sequence[str], ends_s: NDArray[np.float64]) -> None:
+        self._kpis, self._ends_s = kpis, ends_s
+        self._held = np.empty((0, len(kpis) + 2))
+
+    def __call__(self, rows: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Return each time, and its summary. A row is a time, the KPIs, and its station's number."""
+        moments = np.unique(rows[:, 0])
+        rows = np.concatenate([self._held, rows])
+        rows = rows[np.argsort(rows[:, -1], kind="stable")]
+        firsts = np.flatnonzero((np.diff(rows[:, [0, -1]], axis=0, prepend=-np.inf) != 0).any(axis=1))
+        times_s, stations, values = rows[firsts, 0], rows[firsts, -1], _means(rows[:, 1:-1], firsts)
+        newest = np.diff(stations, append=-1) != 0
+        next_s = np.where(
+            newest, np.nextafter(self._ends_s[stations.astype(int)], np.inf), np.roll(times_s, -1)
+        )
+        until_s = np.minimum(next_s, times_s + HOLD_S)
+        self._held = np.column_stack([times_s, values, stations])[newest & (until_s > moments[-1])]
+        both = np.hstack([np.nan_to_num(values), ~np.isnan(values)])
+        total, count = np.hsplit(_cover(len(moments), *moments.searchsorted([times_s, until_s]), both), 2)
+        adds = [_adds_up(kpi) for kpi in self._kpis]
+        summary = total / np.where(count == 0, np.nan, np.where(adds, 1, count))
+        return moments, np.where([kpi == "link_up" for kpi in self._kpis], np.ceil(summary), summary)
 
 
-def _merge_equal_times(times_s: NDArray, values: NDArray) -> tuple[NDArray, NDArray]:
-    if (np.diff(times_s) > 0).all():
-        return times_s, values
-    order = np.argsort(times_s, kind="stable")
-    times_s, values = times_s[order], values[order]
+def _cover(size: int, first: NDArray, last: NDArray, values: NDArray) -> NDArray[np.float64]:
+    """Return, for each of ``size`` places, the sum of the values whose range ``first:last`` covers it.
+
+    This is a segment tree. A running sum would be simpler, but one huge value would spoil all that follow.
+    """
+    total = np.zeros((size, values.shape[1]))
+    if (some := first < last).any():
+        first, last, values = first[some], last[some], values[some]
+        for odd, places in ((first % 2 == 1, first), (last % 2 == 1, last - 1)):
+            total += np.column_stack([np.bincount(places[odd], column, size) for column in values[odd].T])
+        total += _cover((size + 1) // 2, (first + 1) // 2, last // 2, values).repeat(2, axis=0)[:size]
+    return total
+
+
+def merge_equal_times(times_s: NDArray, values: NDArray) -> tuple[NDArray, NDArray]:
+    """Return one row for each of the sorted times."""
     firsts = np.flatnonzero(np.diff(times_s, prepend=-np.inf))
-    if len(firsts) == len(times_s):
-        return times_s, values
+    return times_s[firsts], _means(values, firsts)
+
+
+def _means(values: NDArray, firsts: NDArray) -> NDArray:
+    if len(firsts) == len(values):
+        return values
     count = np.add.reduceat(~np.isnan(values), firsts, dtype=np.int64)
-    return times_s[firsts], np.add.reduceat(np.nan_to_num(values), firsts) / np.where(count, count, np.nan)
+    return np.add.reduceat(np.nan_to_num(values), firsts) / np.where(count, count, np.nan)

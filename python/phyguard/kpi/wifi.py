@@ -1,8 +1,9 @@
 """Reads Linux Wi-Fi statistics: ``iw station dump``, ``iw survey dump`` and /proc/net/wireless."""
 
 import re
+from collections.abc import Iterable, Iterator
 
-from .dumps import NUMBER, Dump, Reading, add_reading, is_new, stamped_lines, to_number
+from .dumps import NUMBER, Dump, Reading, add_reading, finished, is_new, stamped_lines, to_number, with_first
 from .limits import is_possible
 
 _STATION_FIELDS = {
@@ -41,15 +42,18 @@ def _take_field(line: str, fields: dict[str, str], reading: Reading) -> None:
         reading[fields[match[1]]] = to_number(match[2])
 
 
-def parse_station(text: str) -> list[Dump]:
+def parse_station(chunks: Iterable[str]) -> Iterator[Dump]:
     """Read ``iw dev X station dump``. A survey that follows a dump adds the noise and the channel."""
     dumps: list[Dump] = []
     reading: Reading = {}
     survey: Reading = {}
-    stamps_stand_alone = not re.search(r"\S[ \t]+Station\s", text)
-    for time_s, line in stamped_lines(text):
+    first, chunks = with_first(chunks)
+    stamps_stand_alone, found = not re.search(r"\S[ \t]+Station\s", first), False
+    for time_s, line in stamped_lines(chunks):
         if station := _STATION.search(line):
             reading = add_reading(dumps, time_s, {"station": station[1].lower(), "link_up": 1})
+            found = True
+            yield from (part for dump in finished(dumps) for part in _by_own_time(dump))
         elif _SURVEY.search(line):
             reading, survey = {}, {}
         elif not line and stamps_stand_alone and is_new(dumps, time_s):
@@ -58,13 +62,13 @@ def parse_station(text: str) -> list[Dump]:
             _take_field(line, _STATION_FIELDS, reading)
         elif dumps and (survey or "[in use]" in line):
             _take_field(line, _SURVEY_FIELDS, survey)
-            for each in dumps[-1].readings:
-                each |= {key: survey[key] for key in ("channel_mhz", "noise_dbm") if key in survey}
-    if not any(dump.readings for dump in dumps):
-        return []
-    if not dumps[-1].readings:  # the loop that saved the dumps may have been stopped after its last stamp
-        dumps.pop()
-    return [part for dump in dumps for part in _by_own_time(dump)]
+            taken = {key: survey[key] for key in ("channel_mhz", "noise_dbm") if key in survey}
+            for each in dumps[-1].readings if line.startswith(("frequency", "noise")) else ():
+                each |= taken
+    if found:  # the loop that saved the dumps may have been stopped after its last stamp
+        yield from (
+            part for dump in (dumps if dumps[-1].readings else dumps[:-1]) for part in _by_own_time(dump)
+        )
 
 
 def _by_own_time(dump: Dump) -> list[Dump]:
@@ -79,29 +83,37 @@ def _by_own_time(dump: Dump) -> list[Dump]:
     return parts or [dump]
 
 
-def parse_survey(text: str) -> list[Dump]:
+def parse_survey(chunks: Iterable[str]) -> Iterator[Dump]:
     """Read ``iw dev X survey dump``: the channel in use, of each dump."""
-    channels: list[tuple[float | None, str, Reading]] = []
-    for time_s, line in stamped_lines(text):
-        if header := _SURVEY.search(line):
-            channels.append((time_s, header[1], {}))
-        elif channels:
-            _take_field(line, _SURVEY_FIELDS, channels[-1][2])
-            if "[in use]" in line:
-                channels[-1][2].update(station=channels[-1][1], interface=channels[-1][1])
     dumps: list[Dump] = []
-    for time_s, _, reading in channels:
+    for time_s, reading in _channels(chunks):
         if "station" in reading:
             if reading.get("channel_active_ms") and reading.get("channel_busy_ms") is not None:
                 reading["channel_busy_overall"] = reading["channel_busy_ms"] / reading["channel_active_ms"]
             _add_channel_and_snr(add_reading(dumps, time_s, reading))
-    return dumps
+            yield from finished(dumps)
+    yield from dumps
 
 
-def parse_proc(text: str) -> list[Dump]:
+def _channels(chunks: Iterable[str]) -> Iterator[tuple[float | None, Reading]]:
+    """Yield each channel of a survey. Those in use have a ``station``, which is the interface."""
+    reading: Reading = {}
+    began_s, interface = None, ""
+    for time_s, line in stamped_lines(chunks):
+        if header := _SURVEY.search(line):
+            yield began_s, reading
+            began_s, interface, reading = time_s, header[1], {}
+        elif interface:
+            _take_field(line, _SURVEY_FIELDS, reading)
+            if "[in use]" in line:
+                reading.update(station=interface, interface=interface)
+    yield began_s, reading
+
+
+def parse_proc(chunks: Iterable[str]) -> Iterator[Dump]:
     """Read /proc/net/wireless, which leaves out an interface that has no link or gives it zeros."""
     dumps: list[Dump] = []
-    for time_s, line in stamped_lines(text):
+    for time_s, line in stamped_lines(chunks):
         if line.startswith("Inter-"):
             dumps.append(Dump(time_s))
         elif row := re.fullmatch(r"(\S+):\s+[0-9a-f]{4}((?:\s+-?\d+\.?){9})", line):
@@ -115,7 +127,8 @@ def parse_proc(text: str) -> list[Dump]:
                 reading |= {"rssi_dbm": level, "noise_dbm": noise, "link_quality": quality}
                 reading |= {"tx_failed": failed, "rx_dropped": dropped, "beacons_lost": beacons}
             _add_channel_and_snr(add_reading(dumps, time_s, reading))
-    return dumps
+        yield from finished(dumps)
+    yield from dumps
 
 
 def _add_channel_and_snr(reading: Reading) -> None:

@@ -18,6 +18,7 @@ from ..core.table import Column, Table, open_table
 from ..models.spec import BENIGN
 from .iq import Recording
 
+MOST_ENTRIES = 100_000
 _ROLES = {
     "start": ("start", "begin", "from", "on", "t_start"),
     "end": ("end", "stop", "until", "to", "off", "t_end"),
@@ -90,13 +91,13 @@ def clean_label(text: object) -> str:
 
 def read_schedule(path: PathLike) -> JammerSchedule:
     """Read a table with the columns start, end and label. Any others become the entries' notes."""
-    table = open_table(path, lambda name: _role(name) is not None)
+    table = open_table(path, lambda name: _role(name) is not None, others=True)
     at = _find_columns(table)
     further = {
         k: snake_case(name) for k, name in enumerate(table.names) if k not in at.values() and snake_case(name)
     }
     columns = {at[role]: Column("time", scale=_unit_s(table.names[at[role]])) for role in ("start", "end")}
-    lines, cells = table.read(columns | dict.fromkeys([at["label"], *further], Column("text")))
+    lines, cells = table.read(columns | dict.fromkeys([at["label"], *further], Column("text")), MOST_ENTRIES)
     notes = {name: _values(cells[k]) for k, name in further.items()}
     entries: list[tuple[Entry, int]] = []
     for row, line in enumerate(lines):

@@ -1,0 +1,56 @@
+"""Users' text files, read a piece at a time so that memory does not depend on their size."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from .errors import InputError
+from .files import PathLike
+
+MOST_LINE_CHARS = 1 << 20
+_CHUNK_CHARS = MOST_LINE_CHARS
+
+
+def text_chunks(path: PathLike) -> Iterator[str]:
+    """Yield a text file, which must not be empty, cut anywhere."""
+    blank = True
+    with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
+        while text := file.read(_CHUNK_CHARS):
+            if blank and text[:200].count("\0") > len(text[:200]) // 4:
+                raise InputError(
+                    f"{path} is not UTF-8 text: save it as UTF-8 (in a spreadsheet, 'CSV UTF-8')"
+                )
+            text = text.replace("\0", "")  # left by serial terminals, and by a power cut
+            blank = blank and not text.strip()
+            yield text
+    if blank:
+        raise InputError(f"{path} is empty")
+
+
+def count_lines(text: str) -> int:
+    """Return how many line breaks there are, several times faster than ``str.count``."""
+    return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
+
+
+def in_lines(path: PathLike, chunks: Iterable[str], quoted: bool = False) -> Iterator[tuple[int, str]]:
+    """Yield pieces of whole lines, each with its first line's number. ``quoted`` cells may hold line breaks."""
+    line, rest = 1, ""
+    for chunk in chunks:
+        text = rest + chunk
+        start, end = rest.rfind("\n") + 1, text.find("\n", len(rest))
+        if (len(text) if end < 0 else end) - start > MOST_LINE_CHARS:
+            raise InputError(
+                f"{path}, line {line + rest.count(chr(10))}: longer than {MOST_LINE_CHARS:,} characters. "
+                "Is it the right file, with one row a line?"
+            )
+        cut = text.rfind("\n") + 1
+        in_quotes = quoted and '"' in text and text.count('"', 0, cut) % 2
+        if len(text) < (2 * _CHUNK_CHARS if in_quotes else _CHUNK_CHARS // 2):
+            cut = 0
+        piece, rest = text[:cut], text[cut:]
+        if piece:
+            yield line, piece
+            line += count_lines(piece)
+    if rest:
+        yield line, rest

@@ -1,0 +1,73 @@
+"""The CPU and memory that a KPI Source takes, from a mock gNB on loopback: at 1 kHz, and in floods."""
+
+import argparse
+import json
+import multiprocessing
+import resource
+import socket
+import sys
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+import pmt
+from gnuradio import gr, phyguard
+from gnuradio.phyguard.blocks._guard import Guarded
+from kpi_support import free_udp_port, srsran_report
+
+CASES = {  # reports a second, UEs in each, and whether the listener takes batches as the KPI Tagger does
+    "1 kHz, batches": (1000, 1, True),
+    "1 kHz, dicts": (1000, 1, False),
+    "100 kHz": (100_000, 1, True),
+    "2 kHz of 200 UEs": (2000, 200, True),
+}
+
+
+class listener(Guarded, gr.basic_block):
+    def __init__(self, takes_batches):
+        super().__init__(name="Listener", in_sig=None, out_sig=None)
+        self.takes_batches, self.samples = takes_batches, 0
+        self.message_port_register_in(pmt.intern("kpi"))
+        self.set_msg_handler(pmt.intern("kpi"), self.handle)
+
+    def handle(self, message):
+        self.samples += pmt.length(message) // 30 if pmt.is_f64vector(message) else 1
+
+
+def gnb(port, per_s, ues):
+    report, start_s, sent = json.dumps(srsran_report(ues)).encode(), time.monotonic(), 0
+    with socket.socket(type=socket.SOCK_DGRAM) as udp:
+        while True:
+            while sent < (time.monotonic() - start_s) * per_s:
+                udp.sendto(report, ("127.0.0.1", port))
+                sent += 1
+            time.sleep(0.0005)
+
+
+def measure(name, seconds):
+    per_s, ues, takes_batches = CASES[name]
+    port, top, sink = free_udp_port(), gr.top_block(), listener(takes_batches)
+    source = phyguard.kpi_source("srsran", str(port))
+    top.msg_connect(source, "kpi", sink, "kpi")
+    sender = multiprocessing.Process(target=gnb, args=(port, per_s, ues), daemon=True)
+    sender.start()
+    top.start()
+    time.sleep(1)
+    cpu_s, samples = time.process_time(), sink.samples
+    time.sleep(seconds)
+    share, rate = (time.process_time() - cpu_s) / seconds, (sink.samples - samples) / seconds
+    sender.terminate()
+    top.stop()
+    top.wait()
+    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    print(
+        f"{name:18} {share:6.1%} of a core, {rate:5.0f} samples a second, peak {peak_mb:.0f} MB", flush=True
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=5)
+    for case in CASES:
+        measure(case, parser.parse_args().seconds)
