@@ -3,9 +3,9 @@ import pytest
 import scipy.signal
 from air import carrier, chirp, noise
 from gnuradio.phyguard.core.errors import InputError
-from gnuradio.phyguard.jamming.rows import HEADER, ROW, SUMS, header_of
+from gnuradio.phyguard.jamming.rows import ROW, SUMS
 from gnuradio.phyguard.jamming.waterfall import Waterfall
-from gnuradio.phyguard.jamming.window import pool_rows
+from gnuradio.phyguard.jamming.pooling import pool_rows
 
 FRAMES, DEAD, CLIPPED = (SUMS.index(name) for name in ("frames", "dead_frames", "clipped"))
 
@@ -48,8 +48,8 @@ def test_kurtosis_tells_a_fast_sweep_from_noise_and_from_bursts():
     rng, count = np.random.default_rng(3), 400_000
 
     def kurtosis(samples):
-        power, measured, _ = pool_rows(Waterfall(20e6).push(samples))
-        return np.average(measured, weights=power)
+        pooled = pool_rows(Waterfall(20e6).push(samples))
+        return np.average(pooled["kurtosis"], weights=pooled["power"])
 
     assert kurtosis(noise(rng, count)) == pytest.approx(1, abs=0.05)
     assert kurtosis(chirp(count, 0, 1, 180)) < 0.05
@@ -73,10 +73,10 @@ def test_clipping_counts_only_where_full_scale_is_the_limit():
     assert Waterfall(20.48e6).push(samples * 1000)["sums"][0, CLIPPED] == 0
 
 
-def test_a_rows_header_can_be_cut_out_and_items_suit_gnu_radio():
+def test_pooling_keeps_a_rows_header_and_items_suit_gnu_radio():
     rows = Waterfall(1e6, 256).push(noise(np.random.default_rng(0), 8000))
     rows["last"][-1] = True
-    header = header_of(rows).view(HEADER)[:, 0]
+    header = pool_rows(rows)
     assert header["index"].tolist() == [0, 1, 2, 3]
     assert header["last"].tolist() == [False, False, False, True]
     assert ROW.itemsize == 9216

@@ -4,40 +4,57 @@ Traffic only ever adds power, so the estimates lean on low quantiles and on the 
 """
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
-import scipy.fft
 from numpy.typing import NDArray
 
+from ..core.compiled import compiled
 from ..core.units import to_db
-from .band import fit_band
+from .band import fit_band, median
+from .columns import ranked, rhythms
 from .levels import LOW, MEAN, MEDIAN, Levels
 from .site import SiteProfile
-from .window import CELLS, DC_GUARD, Window, cell_offsets
+from .window import CELLS, MAX_ROWS, Window, cell_offsets
 
 _PULSE_RATES_HZ = (9, 130)
+_TURN = np.exp(-2j * np.pi * np.arange(4096) / 4096)
+_CELLS = np.arange(float(CELLS))
 
 
-@dataclass
 class _Air:
-    """A window and the site's usual levels, all relative to the window's total power."""
+    """A window and the site's usual levels. All but ``levels`` is relative to the window's total power."""
 
-    window: Window
-    rows: NDArray
-    power: NDArray
-    usual: NDArray | None
+    def __init__(self, window: Window, levels: Levels, site: SiteProfile | None) -> None:
+        self.window, self.levels, self.scale = window, levels, np.float32(1 / levels.total)
+        self.power = levels.power * self.scale
+        self.usual = None if site is None else site.typical * self.scale
+        (self._known,) = window.counted.nonzero()
 
     def band_of(self, excess: NDArray, doubt: NDArray, label: str) -> tuple[slice, NDArray]:
         """Return the band, and the excess carried across the cells at DC."""
-        known = np.flatnonzero(self.window.dc_distance > DC_GUARD)
-        excess, doubt = (np.interp(np.arange(CELLS), known, values[known]) for values in (excess, doubt))
-        return fit_band(excess, doubt, label), excess
+        excess = self.across_dc(excess)
+        return fit_band(excess, self.across_dc(doubt), label), excess
 
-    def series(self, band: slice) -> NDArray:
-        """Return the power in ``band``, row by row."""
-        known = self.window.dc_distance[band] > DC_GUARD
-        return self.rows[:, band][:, known | ~known.any()].mean(axis=1)
+    def across_dc(self, values: NDArray) -> NDArray:
+        return np.interp(_CELLS, self._known, values[self._known])
+
+    def series(self, cells: slice | NDArray) -> NDArray:
+        """Return the mean power of some cells, row by row. Those at DC count only if there are no others."""
+        weights = np.zeros(CELLS, np.float32)
+        weights[cells] = 1
+        if isinstance(cells, slice) and weights @ self.window.counted:
+            weights *= self.window.counted
+        return self.levels.rows @ weights * (self.scale / np.float32(np.count_nonzero(weights)))
+
+    def mean(self, rows: NDArray) -> NDArray:
+        """Return the mean spectrum of some rows."""
+        weights = np.zeros(len(self.levels.rows), np.float32)
+        weights[rows] = 1
+        return weights @ self.levels.rows * (self.scale / np.float32(np.count_nonzero(weights)))
+
+    def lower_third(self, chosen: NDArray[np.bool_]) -> NDArray:
+        rows = self.levels.rows.compress(chosen, axis=0)
+        return ranked(rows, [len(rows) // 3])[0] * self.scale
 
 
 def measure_interference(
@@ -48,12 +65,11 @@ def measure_interference(
     ``excess_db`` is its power while on over the background's total power. It is None when it covers the whole
     band all the time and no site profile tells what lies beneath.
     """
-    scale = np.float32(1 / levels.total)
-    usual = None if site is None else 10 ** (site.typical_db / 10) * scale
-    air = _Air(window, levels.rows * scale, levels.power * scale, usual)
+    air = _Air(window, levels, site)
     band, excess, duty, beneath = (_pulsed if label == "pulse" else _lasting)(air, label)
-    weights = np.maximum(excess[band], 1e-12) if label == "single_tone" else None
-    offset_hz = float(np.average(cell_offsets(window.fft_size)[band], weights=weights)) * window.rate_hz
+    offsets = cell_offsets(window.fft_size)[band]
+    weights = np.maximum(excess[band], 1e-12) if label == "single_tone" else np.ones(len(offsets))
+    offset_hz = float(offsets @ weights / weights.sum()) * window.rate_hz
     jammer = excess[max(band.start - 1, 0) : band.stop + 1].sum() / CELLS
     background = float(window.total(beneath))
     return {
@@ -67,14 +83,15 @@ def measure_interference(
 
 def _lasting(air: _Air, label: str) -> tuple[slice, NDArray, float, NDArray]:
     """Return the band, each cell's excess, the duty cycle and the background of anything but pulses."""
-    rows, power, usual = air.rows, air.power, air.usual
+    power, usual = air.power, air.usual
     if label in ("single_tone", "wideband"):
-        fifth = max(1, len(rows) // 5)  # the ends catch a jammer that starts or stops
-        level = np.max([power[LOW], rows[:fifth].min(axis=0), rows[-fifth:].min(axis=0)], axis=0)
+        first, last = air.levels.ends[2:] * air.scale  # these catch a jammer that starts or stops
+        level = np.maximum(power[LOW], np.maximum(first, last))
         base = None if usual is None else usual[LOW]
     elif label == "sweep" and usual is not None:
         # A sweep within the band has the same power in every row, so the quietest rows hold all of it.
-        level = rows[np.argsort(air.window.total(rows))[: len(rows) * 2 // 5 + 1]].mean(axis=0)
+        loudness = air.window.total(air.levels.rows)
+        level = air.mean(loudness.argsort()[: len(loudness) * 2 // 5 + 1])
         base = np.minimum(usual[MEDIAN], usual[LOW] * (1 + 0.5 / np.sqrt(air.window.frames.max())))
         level = np.maximum(level, base + np.sort(power[MEAN] - usual[MEAN])[CELLS // 8])
     else:
@@ -95,21 +112,21 @@ def _lasting(air: _Air, label: str) -> tuple[slice, NDArray, float, NDArray]:
     on = series > (low + high) / 2
     # Traffic comes and goes too. A gap is the jammer's if it takes away what was measured, for good or in step.
     gaps = high > 2.5 * low and (
-        np.count_nonzero(np.diff(on)) <= 2 or low < 0.4 * excess[band].mean() or label == "unknown"
+        np.count_nonzero(on[1:] != on[:-1]) <= 2 or low < 0.4 * excess[band].mean() or label == "unknown"
     )
     if gaps and not on.all() and on.any():
-        beneath = rows[~on].mean(axis=0)
+        beneath = air.mean(~on)
         return (
-            *air.band_of(rows[on].mean(axis=0) - beneath, beneath, label),
+            *air.band_of(air.mean(on) - beneath, beneath, label),
             _duty(series, low, high),
             beneath,
         )
     if usual is not None:
         return band, excess, 1.0, usual[MEAN]
-    beneath = _beside(power[MEAN], band, air.window.dc_distance > DC_GUARD)
+    beneath = _beside(power[MEAN], band, air.window.counted > 0)
     if label != "sweep":  # what comes and goes under a steady jammer is traffic
         beneath[band] = np.maximum(beneath[band], (power[MEAN] - power[MEDIAN])[band].mean())
-    excess = air.band_of(power[MEAN] - beneath, base, label)[1]
+    excess = air.across_dc(power[MEAN] - beneath)
     if label == "sweep" and (excess[band].sum() < 0.5 * CELLS or band.stop - band.start > 0.92 * CELLS):
         # What was taken for the background is the sweep too: it fills the band.
         return slice(0, CELLS), power[MEAN], 1.0, np.zeros(CELLS)
@@ -118,52 +135,89 @@ def _lasting(air: _Air, label: str) -> tuple[slice, NDArray, float, NDArray]:
 
 def _pulsed(air: _Air, label: str) -> tuple[slice, NDArray, float, NDArray]:
     """Find the purest rhythm that pulses could have, then compare the rows on its beat with those off it."""
-    window, rows, power = air.window, air.rows, air.power
-    present = np.flatnonzero(window.frames)
-    swing = np.zeros((256, CELLS // 2), np.float32)
-    amplitude = np.log(
-        (rows[:, ::2] + rows[:, 1::2]) + (power[MEAN, ::2] + power[MEAN, 1::2]) * np.float32(0.1)
-    )
-    swing[present] = amplitude - amplitude.mean(axis=0)
-    rates_hz = scipy.fft.rfftfreq(256, window.row_s)
-    energy = np.square(np.abs(scipy.fft.rfft(swing, axis=0)))
-    purity = (energy[:-1] + energy[1:]) / (energy.sum(axis=0) + 1e-9)
-    purity[(rates_hz[1:] < _PULSE_RATES_HZ[0]) | (rates_hz[:-1] > _PULSE_RATES_HZ[1])] = 0
-    new = power[MEAN] / (power[MEAN] + 0.3) if air.usual is None else 1 - air.usual[MEAN] / power[MEAN]
-    weight = np.sqrt(new.clip(0.02) * (window.dc_distance > DC_GUARD)).reshape(-1, 2).max(axis=1)
+    window, at, mean = air.window, air.levels.at, air.power[MEAN]
+    swing = _pairs(air.levels.rows, air.levels.power[MEAN])
+    np.log(swing, out=swing)
+    swing -= np.full(len(swing), 1 / len(swing), np.float32) @ swing
+    new = mean / (mean + 0.3) if air.usual is None else 1 - air.usual[MEAN] / mean
+    weight = np.sqrt(np.maximum(new, 0.02) * window.counted)
+    weight = np.maximum(weight[::2], weight[1::2])
+    purity = _purity(rhythms(swing, at), 1 / (MAX_ROWS * window.row_s))
     rate, pair = divmod(int((purity * weight).argmax()), CELLS // 2)
 
-    alike = np.flatnonzero(purity[rate] * weight > 0.7 * purity[rate, pair] * weight[pair])
-    series = (rows[:, 2 * alike] + rows[:, 2 * alike + 1]).mean(axis=1)
-    fine = scipy.fft.rfft(swing[:, alike].mean(axis=1), 4096)
-    around = max(0, 16 * rate - 8)
-    best = around + int(np.abs(fine[around : around + 33]).argmax())
-    beat = np.cos(2 * np.pi * best / 4096 * present + np.angle(fine[best]))
-    order = np.argsort(beat)
-    low, high = np.median(series[order[: len(order) // 4 + 1]]), np.median(series[order[-len(order) // 7 :]])
+    alike = purity[rate] * weight > 0.7 * purity[rate, pair] * weight[pair]
+    alike[pair] = True
+    series = air.series(alike.repeat(2))
+    # The beat, to a sixteenth of the transform's resolution.
+    turns = _finest_beat(swing @ alike.astype(np.float32), at, max(0, 16 * rate - 8))
+    beat = np.cos(2 * np.pi * turns)
+    ordered = series[beat.argsort()]
+    on_beat = ordered[-len(beat) // 7 :]
+    low, high = median(ordered[: len(beat) // 4 + 1]), median(on_beat)
     regular = (
         purity[rate, pair] > 0.12
         and high > 1.1 * low
-        and (series[order[-len(order) // 7 :]] > (low + high) / 2).mean() > 0.75
+        and np.count_nonzero(on_beat > (low + high) / 2) > 0.75 * len(on_beat)
     )
     if not regular:  # irregular pulses, or ones that start or stop
         low, high = np.sort(series)[[len(series) // 10, -1 - len(series) // 40]]
         beat = np.where(series > (low + high) / 2, 1.0, -1.0)
     on, off = (beat > 0.5) & (series >= low + 0.6 * (high - low)), beat <= max(-0.6, beat.min())
     on[series.argmax()] |= not on.any()
-    base = _lower_third(rows[off])
-    band, excess = air.band_of(_lower_third(rows[on]) - base, base, label)
+    base = air.lower_third(off)
+    band, excess = air.band_of(air.lower_third(on) - base, base, label)
     if regular:  # each phase's median is free of traffic that has another rhythm
-        turn = (best / 4096 * present + np.angle(fine[best]) / (2 * np.pi)) % 1
         phases = min(25, len(series) // 3)
-        series = np.median(
-            series[np.argsort(turn)][: len(series) // phases * phases].reshape(phases, -1), axis=1
+        each = len(series) // phases
+        by_phase = np.sort(series[(turns % 1).argsort()][: each * phases].reshape(phases, each))
+        series = (by_phase[:, (each - 1) // 2] + by_phase[:, each // 2]) / 2
+    return band, excess, _duty(series, low, high), air.mean(off)
+
+
+@compiled
+def _pairs(rows: NDArray, mean: NDArray) -> NDArray:
+    """Return the power of each pair of cells over its mean, plus a tenth so that silence does not dominate."""
+    pairs = np.empty((len(rows), CELLS // 2), np.float32)
+    for t in range(len(rows)):
+        for c in range(pairs.shape[1]):
+            pairs[t, c] = (rows[t, 2 * c] + rows[t, 2 * c + 1]) / (
+                mean[2 * c] + mean[2 * c + 1]
+            ) + np.float32(0.1)
+    return pairs
+
+
+@compiled
+def _purity(rhythm: NDArray, apart_hz: float) -> NDArray:
+    """Return the share of each column's energy in every two adjacent lines, at the rates that pulses can have."""
+    energy, total = np.empty(rhythm.shape, np.float32), np.full(rhythm.shape[1], 1e-9, np.float32)
+    for k in range(len(rhythm)):
+        for c in range(len(total)):
+            energy[k, c] = rhythm[k, c].real ** 2 + rhythm[k, c].imag ** 2
+            total[c] += energy[k, c]
+    for k in range(len(rhythm) - 1):
+        possible = np.float32((k + 1) * apart_hz >= _PULSE_RATES_HZ[0] and k * apart_hz <= _PULSE_RATES_HZ[1])
+        line, above = energy[k], energy[k + 1]
+        for c in range(len(total)):
+            line[c] = (line[c] + above[c]) / total[c] * possible
+    return energy[:-1]
+
+
+@compiled
+def _finest_beat(swing: NDArray, at: NDArray, lowest: int) -> NDArray:
+    """Return the phase in turns, at each row, of the strongest of 33 rates from ``lowest`` / 4096 turns a row."""
+    lines = np.zeros(min(33, 2049 - lowest), np.complex128)
+    for t in range(len(swing)):
+        for k in range(len(lines)):
+            lines[k] += swing[t] * _TURN[at[t] * (lowest + k) % len(_TURN)]
+    best = 0
+    for k in range(len(lines)):
+        best = k if abs(lines[k]) > abs(lines[best]) else best
+    turns = np.empty(len(at))
+    for t in range(len(at)):
+        turns[t] = (lowest + best) / len(_TURN) * at[t] + math.atan2(lines[best].imag, lines[best].real) / (
+            2 * np.pi
         )
-    return band, excess, _duty(series, low, high), rows[off].mean(axis=0)
-
-
-def _lower_third(rows: NDArray) -> NDArray:
-    return np.sort(np.ascontiguousarray(rows.T), axis=1)[:, len(rows) // 3]
+    return turns
 
 
 def _duty(series: NDArray, low: float, high: float) -> float:
@@ -172,10 +226,8 @@ def _duty(series: NDArray, low: float, high: float) -> float:
 
 def _beside(mean: NDArray, band: slice, known: NDArray[np.bool_]) -> NDArray:
     """Return the spectrum with ``band`` replaced by the level on either side of it."""
-    cells = np.arange(CELLS)
-    away = np.maximum(band.start - 1 - cells, cells - band.stop)
-    sides = [
-        mean[(away >= 2) & (away < 10) & known & side] for side in (cells < band.start, cells >= band.stop)
-    ]
-    levels = [np.median(side) for side in sides if len(side)]
-    return np.where(away < 2, np.minimum(mean, np.mean(levels)) if levels else 0, mean)
+    sides = slice(max(0, band.start - 10), max(0, band.start - 2)), slice(band.stop + 2, band.stop + 10)
+    levels = [median(mean[side][known[side]]) for side in sides if known[side].any()]
+    beside, near = mean.copy(), slice(max(0, band.start - 2), band.stop + 2)
+    beside[near] = np.minimum(mean[near], sum(levels) / len(levels)) if levels else 0
+    return beside

@@ -1,5 +1,7 @@
 """The waterfall's row: 2 ms of signal, kept as plain sums so that rows can be pooled and added."""
 
+from typing import Any
+
 import numpy as np
 
 from ..core.errors import InputError
@@ -15,33 +17,27 @@ SUMS = ("frames", "dead_frames", "energy", "energy2", "fourth", "clipped")
 SETTINGS = ("rate_hz", "fft_size", "frequency_hz", "gain_db", "dc_offset_hz")
 """What must be equal for rows to be comparable. NaN is unknown."""
 
-HEADER = np.dtype(
-    [
-        ("sums", "f8", len(SUMS)),
-        ("settings", "f8", len(SETTINGS)),
-        ("index", "i8"),  # the row starts index × ROW_S after the stream; rows lost to an overflow are absent
-        ("seconds", "f8"),  # how much of the row arrived
-        ("radio_s", "f8"),  # the row's start by rx_time; NaN without the tag
-        ("host_s", "f8"),  # the row's start by the host's clock
-        ("live", "?"),  # the samples arrive in real time
-        ("last", "?"),  # the end of a recording
-    ],
-    align=True,
-)
+HEADER: list[Any] = [
+    ("sums", "f8", len(SUMS)),
+    ("settings", "f8", len(SETTINGS)),
+    ("index", "i8"),  # the row starts index × ROW_S after the stream; rows lost to an overflow are absent
+    ("seconds", "f8"),  # how much of the row arrived
+    ("radio_s", "f8"),  # the row's start by rx_time; NaN without the tag
+    ("host_s", "f8"),  # the row's start by the host's clock
+    ("live", "?"),  # the samples arrive in real time
+    ("last", "?"),  # the end of a recording
+    ("spare", "u1", 6),
+    ("steady_s", "f8"),  # the row's start by time.monotonic(), which no one can set
+]
 ROW = np.dtype(
     [
         # ΣP and ΣP² in the first fft_size bins, lowest frequency first. White noise of power 1 has P = 1.
         ("power", "f4", 1024),
         ("power2", "f4", 1024),
-        *((name, HEADER[name]) for name in HEADER.names or ()),
-        ("reserved", "V902"),  # GNU Radio's buffers stay small only if items are multiples of 1,024 bytes
+        *HEADER,
+        ("reserved", "u1", 888),  # GNU Radio's buffers stay small only if items are multiples of 1,024 bytes
     ]
 )
-
-
-def header_of(rows: np.ndarray) -> np.ndarray:
-    """Return a copy of the rows' ``HEADER`` fields, as rows × bytes."""
-    return rows.view(np.uint8).reshape(len(rows), -1)[:, 8192 : 8192 + HEADER.itemsize].copy()
 
 
 def default_fft_size(rate_hz: float) -> int:

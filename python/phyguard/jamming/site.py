@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -53,9 +54,13 @@ class SiteProfile:
     def mismatch_with(self, window: Window) -> str | None:
         return self.mismatch(window.rate_hz, window.fft_size, window.frequency_hz, window.gain_db)
 
+    @cached_property
+    def typical(self) -> NDArray[np.float32]:
+        return 10 ** (self.typical_db / 10)
+
     @property
     def mean_power(self) -> NDArray[np.float32]:
-        return 10 ** (self.typical_db[MEAN] / 10)
+        return self.typical[MEAN]
 
     def save(self, path: PathLike) -> None:
         document: dict[str, object] = {"format": FORMAT, "version": VERSION}

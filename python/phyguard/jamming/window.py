@@ -1,5 +1,6 @@
 """A window: the rows and KPIs that one verdict judges."""
 
+import functools
 import math
 from dataclasses import dataclass, field
 
@@ -14,10 +15,13 @@ CELLS = 256
 MAX_ROWS = 256
 MAX_KPI_STEPS = 256
 KPI_STEPS = 32
+SHORTEST_S, LONGEST_S = 0.05, 10.0
+"""The limits of a window's length. The shortest is also the shortest hop."""
 MIN_S = 0.02
 """Less signal than this is not judged."""
 DC_GUARD = 0.01
 """The share of the band on each side of DC that counts towards no level."""
+_CELL_STARTS = np.arange(CELLS) / CELLS - 0.5
 
 
 @dataclass
@@ -50,6 +54,8 @@ class Window:
     live: bool = False
     released_s: float = math.nan
     """``time.monotonic()`` when the synchronizer let the window go."""
+    number: int = 0
+    """How many windows of the stream began before this one."""
 
     @property
     def row_s(self) -> float:
@@ -63,16 +69,29 @@ class Window:
     @property
     def dc_distance(self) -> NDArray[np.float64]:
         """Each cell's distance from DC, as a share of the band."""
-        return np.abs(cell_offsets(self.fft_size) - self.dc_offset_hz / self.rate_hz)
+        return _about_dc(self.fft_size, self.dc_offset_hz / self.rate_hz)[0]
+
+    @property
+    def counted(self) -> NDArray[np.float32]:
+        """1 for each cell that counts towards levels, and 0 for those at DC."""
+        return _about_dc(self.fft_size, self.dc_offset_hz / self.rate_hz)[1]
 
     def total(self, power: NDArray) -> NDArray:
         """Sum per-cell ``power`` into a total, without the cells at DC."""
-        return (power * (self.dc_distance > DC_GUARD).astype(np.float32)).sum(axis=-1) / CELLS
+        return power @ self.counted / CELLS
+
+
+@functools.lru_cache(16)
+def _about_dc(fft_size: int, dc: float) -> tuple[NDArray, NDArray]:
+    distance = np.abs(cell_offsets(fft_size) - dc)
+    counted = (distance > DC_GUARD).astype(np.float32)
+    distance.flags.writeable = counted.flags.writeable = False
+    return distance, counted
 
 
 def cell_offsets(fft_size: int) -> NDArray[np.float64]:
     """Return the cells' centres as shares of the band, from about -0.5 to 0.5."""
-    return (np.arange(fft_size) / fft_size - 0.5).reshape(CELLS, -1).mean(axis=1)
+    return _CELL_STARTS + (0.5 / CELLS - 0.5 / fft_size)
 
 
 def window_shape(window_s: float) -> tuple[int, int]:
@@ -86,21 +105,3 @@ def to_cells(bins: NDArray) -> NDArray:
     """Average the last axis from FFT bins down to ``CELLS``."""
     group = bins.shape[-1] // CELLS
     return sum((bins[..., k::group] for k in range(1, group)), bins[..., ::group]) * np.float32(1 / group)
-
-
-def pool_rows(rows: NDArray) -> tuple[NDArray, NDArray, NDArray]:
-    """Return a window's ``power``, ``kurtosis`` and ``envelope`` for rows of one FFT size.
-
-    With M frames, kurtosis is (M + 1) / (M - 1) · (M ΣP² / (ΣP)² - 1), and taken as 1 where M < 2.
-    """
-    size = int(rows["settings"][0, 1])
-    frames, _, energy, energy2, fourth, _ = rows["sums"].T
-    count = np.maximum(frames, 1).astype(np.float32)[:, None]
-    mean = rows["power"][:, :size] / count
-    tiny = np.finfo(np.float32).tiny
-    spread = to_cells(rows["power2"][:, :size]) / count / (to_cells(mean * mean) + tiny) - 1
-    kurtosis = np.where(
-        count > 1, np.maximum(spread, 0) * ((count + 1) / np.maximum(count - 1, 1)), np.float32(1)
-    )
-    envelope = np.stack([fourth, energy2], axis=1) * (frames / (energy**2 + 1e-300))[:, None] - [0, 1]
-    return to_cells(mean), kurtosis, np.maximum(envelope, 0).astype(np.float32)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.compiled import compiled
 from ..core.errors import InputError
 
 _AVERAGED_AT_S = 0.001  # the fastest KPI rate of the paper's equipment
@@ -33,23 +34,38 @@ class Downsampler:
     ) -> NDArray[np.float32]:
         """Return steps × KPIs from sorted samples (NaN where missing), using none stamped after ``end_s``."""
         first, last = np.searchsorted(times_s, [start_s - self.hold_s, end_s + 1e-6])
-        times_s, values = times_s[first:last], values[first:last]
-        fine = (
-            1 if self.pooling == "stride" else max(1, round((end_s - start_s) / self.steps / _AVERAGED_AT_S))
-        )
-        grid = np.linspace(start_s, end_s, self.steps * fine + 1)[1:]
-        present = ~np.isnan(values)
-        used = np.flatnonzero(present.any(axis=0))
-        dense = np.zeros((len(used), len(grid)))
-        known = np.zeros(dense.shape, bool)
-        for row, column in enumerate(used):
-            at, value = times_s[present[:, column]], values[present[:, column], column]
-            before = np.maximum(at.searchsorted(grid + 1e-6, "right") - 1, 0)
-            age = grid - at[before]
-            known[row] = (age > -1e-6) & (age <= self.hold_s)
-            joined = at[np.minimum(before + 1, len(at) - 1)] - at[before] <= self.hold_s
-            dense[row] = np.where(joined, np.interp(grid, at, value), value[before])
-        sums, counts = (a.reshape(len(used), self.steps, fine).sum(axis=2) for a in (dense * known, known))
-        out = np.full((self.steps, values.shape[1]), np.nan, np.float32)
-        out[:, used] = np.where(counts > 0, sums / np.maximum(counts, 1), np.nan).T
-        return out
+        step_s = (end_s - start_s) / self.steps
+        points = 1 if self.pooling == "stride" else max(1, round(step_s / _AVERAGED_AT_S))
+        samples = np.column_stack([times_s[first:last], values[first:last]]).astype(float, copy=False)
+        return _resample(samples, float(start_s), step_s / points, points, self.steps, float(self.hold_s))
+
+
+@compiled
+def _resample(
+    samples: NDArray, start_s: float, apart_s: float, points: int, steps: int, hold_s: float
+) -> NDArray:
+    out = np.empty((steps, samples.shape[1] - 1), np.float32)
+    counts = np.zeros(samples.shape[1], np.int64)
+    for n in range(len(samples)):
+        for column in range(len(counts)):
+            counts[column] += not np.isnan(samples[n, column])
+    at, value = np.empty(len(samples) + 1), np.empty(len(samples) + 1)
+    for column in range(1, len(counts)):
+        count = following = 0
+        for n in range(len(samples) if counts[column] else 0):
+            at[count], value[count] = samples[n, 0], samples[n, column]
+            count += not np.isnan(value[count])
+        at[count] = np.inf
+        for step in range(steps):
+            total, known = 0.0, 0
+            for point in range(points if count else 0):
+                time_s = start_s + (step * points + point + 1) * apart_s
+                while at[following] <= time_s + 1e-6:
+                    following += 1
+                age_s, gap_s = time_s - at[following - 1], at[following] - at[following - 1]
+                if following and age_s <= hold_s:
+                    total, known = total + value[following - 1], known + 1
+                    if following < count and gap_s <= hold_s and age_s > 0:
+                        total += (value[following] - value[following - 1]) * age_s / gap_s
+            out[step, column - 1] = total / known if known else np.nan
+    return out

@@ -1,0 +1,97 @@
+"""The loop that touches every sample. Each frame is tapered, transformed and summed while it is in cache."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.compiled import compiled
+from ._fftw import transform
+
+
+@compiled
+def fill_rows(
+    rows: NDArray,
+    samples: NDArray[np.float32],
+    carry: NDArray[np.float32],
+    before: int,
+    start_s: float,
+    row_s: float,
+    taper: NDArray[np.float32],
+    full_scale: np.float32,
+    plan: int,
+) -> int:
+    """Add interleaved ``samples`` to the first row and to the zeroed ones after it; return how many are complete.
+
+    ``before`` samples have come since ``start_s``, and ``carry`` keeps those of the unfinished frame.
+    """
+    size, rate_hz = len(taper) // 2, rows[0].settings[0]
+    tapered, spectrum = np.empty(2 * size, np.float32), np.empty(2 * size, np.float32)
+    count, frame, held = before + len(samples) // 2, before // size, 2 * (before % size)
+    for i in range(min(2 * size - held, len(samples))):
+        carry[held + i] = samples[i]
+    for k in range(len(rows)):
+        row = rows[k]
+        row.index = rows[0].index + k
+        for i in range(len(row.settings)):
+            row.settings[i] = rows[0].settings[i]
+        begin = max(0, int(np.rint((row.index * row_s - start_s) * rate_hz)))
+        end = int(np.rint(((row.index + 1) * row_s - start_s) * rate_hz))
+        row.seconds = (min(end, count) - begin) / rate_hz
+        while (frame + 1) * size <= min(end, count):
+            at = 2 * (frame * size - before)
+            x = carry if at < 0 else samples[at : at + 2 * size]
+            if _taper(x, taper, full_scale, tapered, row.sums):
+                transform(plan, tapered.ctypes.data, spectrum.ctypes.data)
+                _add_power(spectrum, row.power, row.power2)
+            frame += 1
+        if end > count:
+            break
+    at = 2 * (frame * size - before)
+    for i in range(len(samples) - at if at >= 0 else 0):
+        carry[i] = samples[at + i]
+    return k
+
+
+@compiled
+def _taper(x: NDArray, taper: NDArray, full_scale: np.float32, out: NDArray, sums: NDArray) -> bool:
+    """Taper a frame, add it to ``rows.SUMS``, and return whether it is usable: finite and not constant.
+
+    The moments leave out the frame's mean.
+    """
+    size, rail = len(taper) // 2, np.float32(0.98) * full_scale
+    re = im = second = fourth = np.float32(0)
+    near = np.int32(0)
+    for i in range(2 * size):
+        out[i] = x[i] * taper[i]
+        near = np.int32(near | (abs(x[i]) >= rail))
+    for i in range(size):
+        re += x[2 * i]
+        im += x[2 * i + 1]
+    re, im = re / np.float32(size), im / np.float32(size)
+    for i in range(size):
+        a, b = x[2 * i] - re, x[2 * i + 1] - im
+        power = a * a + b * b
+        second += power
+        fourth += power * power
+    if not 1e-10 * size * (re * re + im * im) < second < 1e15 * size:
+        sums[1] += 1
+        return False
+    sums[0] += 1
+    sums[2] += second / size
+    sums[3] += (second / size) ** 2
+    sums[4] += fourth / size
+    if near:
+        clipped = beyond = np.int32(0)
+        for i in range(size):
+            peak = max(abs(x[2 * i]), abs(x[2 * i + 1]))
+            clipped = np.int32(clipped + (peak >= rail))
+            beyond = np.int32(beyond | (peak > np.float32(1.001) * full_scale))
+        sums[5] += 0 if beyond else clipped  # samples that pass full scale were never limited by it
+    return True
+
+
+@compiled
+def _add_power(spectrum: NDArray, power: NDArray, power2: NDArray) -> None:
+    for i in range(len(spectrum) // 2):
+        p = spectrum[2 * i] * spectrum[2 * i] + spectrum[2 * i + 1] * spectrum[2 * i + 1]
+        power[i] += p
+        power2[i] += p * p

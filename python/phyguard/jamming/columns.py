@@ -1,0 +1,77 @@
+"""Order statistics and spectra along time, for all of a window's frequencies at once."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.compiled import compiled
+from ._fftw import plan, transform
+from .window import MAX_ROWS
+
+_SORTED_AT_ONCE = 32
+_TRANSFORMED_AT_ONCE = 16  # with these many columns, the work stays in the first cache
+
+
+def ranked(rows: NDArray[np.float32], ranks: Sequence[int]) -> NDArray[np.float32]:
+    """Return ``np.sort(rows, axis=0)[ranks]``. A sorting network has no branches, so it runs across columns."""
+    return _ranked(rows, _network(len(rows)), np.array(ranks))
+
+
+@functools.lru_cache(MAX_ROWS)
+def _network(count: int) -> NDArray[np.uint16]:
+    """Return the pairs that Batcher's odd-even merge sort compares."""
+    pairs, low = [np.zeros((0, 2), int)], np.arange(count)
+    for merged in (1 << n for n in range((count - 1).bit_length())):
+        for apart in (merged >> n for n in range(merged.bit_length())):
+            same_run = low // (2 * merged) == (low + apart) // (2 * merged)
+            chosen = low[same_run & (low + apart < count) & ((low - apart % merged) % (2 * apart) < apart)]
+            pairs.append(np.column_stack([chosen, chosen + apart]))
+    return np.concatenate(pairs).astype(np.uint16)
+
+
+@compiled
+def _ranked(rows: NDArray, network: NDArray, ranks: NDArray) -> NDArray:
+    out = np.empty((len(ranks), rows.shape[1]), np.float32)
+    part = np.empty((len(rows), _SORTED_AT_ONCE), np.float32)
+    for first in range(0, rows.shape[1], _SORTED_AT_ONCE):
+        for t in range(len(rows)):
+            row = rows[t, first:]
+            for c in range(part.shape[1]):
+                part[t, c] = row[c]
+        for k in range(len(network)):
+            low, high = part[network[k, 0]], part[network[k, 1]]
+            for c in range(part.shape[1]):
+                u, v = low[c], high[c]
+                low[c], high[c] = (u if u < v else v), (v if u < v else u)
+        for k in range(len(ranks)):
+            for c in range(part.shape[1]):
+                out[k, first + c] = part[ranks[k], c]
+    return out
+
+
+def rhythms(series: NDArray[np.float32], at: NDArray[np.int64]) -> NDArray[np.complex64]:
+    """Return the real FFT over ``MAX_ROWS`` rows of columns that hold ``series`` in rows ``at``, and else zeros."""
+    return _rhythms(series, at, plan(MAX_ROWS, _TRANSFORMED_AT_ONCE // 2)).view(np.complex64)
+
+
+@compiled
+def _rhythms(series: NDArray, at: NDArray, plan: int) -> NDArray:
+    """Two real columns go through the transform as one complex column, and symmetry parts them again."""
+    out = np.empty((MAX_ROWS // 2 + 1, 2 * series.shape[1]), np.float32)
+    part = np.zeros((MAX_ROWS, _TRANSFORMED_AT_ONCE), np.float32)
+    both, half = np.empty_like(part), np.float32(0.5)
+    for first in range(0, series.shape[1], _TRANSFORMED_AT_ONCE):
+        for t in range(len(series)):
+            source, target = series[t, first:], part[at[t]]
+            for c in range(_TRANSFORMED_AT_ONCE):
+                target[c] = source[c]
+        transform(plan, part.ctypes.data, both.ctypes.data)
+        for k in range(len(out)):
+            up, down, target = both[k], both[(MAX_ROWS - k) % MAX_ROWS], out[k, 2 * first :]
+            for c in range(_TRANSFORMED_AT_ONCE // 2):
+                a, b, x, y = up[2 * c], up[2 * c + 1], down[2 * c], down[2 * c + 1]
+                target[4 * c], target[4 * c + 1] = (a + x) * half, (b - y) * half
+                target[4 * c + 2], target[4 * c + 3] = (b + y) * half, (x - a) * half
+    return out
