@@ -6,6 +6,7 @@ import numpy as np
 import pmt
 import pytest
 from gnuradio import gr, phyguard
+from gnuradio.phyguard.blocks import _qt_axes
 from gnuradio.phyguard.blocks._guard import catching_faults
 from gnuradio.phyguard.blocks._qt_jamming import Spectrogram, outlines
 from gnuradio.phyguard.blocks._qt_spoofing import ellipses
@@ -158,6 +159,26 @@ def test_queues_stay_bounded_while_the_gui_is_away():
     assert len(display.widget.inbox["verdicts"]) == 40
     display.widget.refresh()
     assert [shown["start"] for shown in display.widget.verdicts] == [48.5, 49, 49.5]
+
+
+def test_a_long_noisy_trace_is_drawn_in_short_calls_and_keeps_its_peak(monkeypatch):
+    """Qt holds the interpreter for the whole of a call, and the radio's blocks wait meanwhile."""
+    display, lengths, polygon = phyguard.jamming_display(span_s=100, kpis="snr_db"), [], _qt_axes._polygon
+    for k in range(2000):
+        display.handle_verdict(pmt.to_pmt(verdict(k / 20, kpi={"snr_db": 40.0 if k == 1001 else k % 2})))
+    display.widget.spectrogram.add(rows([49_999]))
+    monkeypatch.setattr(_qt_axes, "_polygon", lambda points: lengths.append(len(points)) or polygon(points))
+    ink = np.flatnonzero(pixels_of(picture(display), _qt_axes.TRACE)[:, 450:550].any(axis=1))
+    assert max(lengths) <= 16 and sum(lengths) < 1200
+    assert ink[-1] - ink[0] > 35
+
+
+def test_a_stream_that_begins_again_leaves_no_old_verdicts():
+    display = phyguard.jamming_display()
+    for start_s in (500, 500.5, 0, 0.5):
+        display.handle_verdict(pmt.to_pmt(verdict(start_s)))
+    display.widget.refresh()
+    assert [shown["start"] for shown in display.widget.verdicts] == [0, 0.5]
 
 
 def test_a_foreign_message_is_a_fault_and_not_an_abort(faults):

@@ -16,6 +16,9 @@ RIGHT = Qt.AlignRight | Qt.AlignVCenter
 CENTRE = Qt.AlignCenter
 
 Range = tuple[float, float]
+_STROKE = 16
+"""Points in one call to Qt, which keeps the interpreter from the radio's blocks until it returns. With a wide
+pen, its time grows faster than the number of points."""
 
 
 def pen(colour: str, width: float = 1, dashed: bool = False) -> QPen:
@@ -46,6 +49,16 @@ def padded(values: ArrayLike, least: float) -> Range:
     return float((low + high) / 2 - half), float((low + high) / 2 + half)
 
 
+def thinned(x: ArrayLike, y: ArrayLike, columns: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return at most two points for each column of a plot: the lowest and the highest, so that no peak is lost."""
+    x, y = np.asarray(x, float), np.asarray(y, float)
+    if len(x) <= 2 * columns:
+        return x, y
+    firsts = np.arange(columns) * len(x) // columns
+    extremes = np.column_stack([np.fmin.reduceat(y, firsts), np.fmax.reduceat(y, firsts)])
+    return np.repeat(x[firsts], 2), extremes.ravel()
+
+
 class Axes:
     """Maps data to the pixels of ``box``. Ticks and titles lie outside it, to the left and below."""
 
@@ -60,8 +73,13 @@ class Axes:
         return np.stack([box.left() + across * box.width(), box.bottom() - up * box.height()], axis=-1)
 
     def rect(self, x: Range, y: Range) -> QRectF:
-        first, second = self.pixels(x, y).tolist()
-        return QRectF(QPointF(*first), QPointF(*second)).normalized()
+        return next(self.rects(x, y))
+
+    def rects(self, x: ArrayLike, y: ArrayLike) -> Iterator[QRectF]:
+        """Yield a rectangle for each pair of ranges."""
+        for corners in self.pixels(np.ravel(x), np.ravel(y)).reshape(-1, 4):
+            left, top, right, bottom = corners.tolist()
+            yield QRectF(left, top, right - left, bottom - top).normalized()
 
     @contextmanager
     def inside(self) -> Iterator[None]:
@@ -112,7 +130,11 @@ class Axes:
         self.painter.setPen(ink)
         for run in np.split(points, np.flatnonzero(np.isnan(points).any(axis=1))):
             run = run[np.isfinite(run).all(axis=1)]
-            (self.painter.drawPolyline if len(run) > 1 else self.painter.drawPoints)(_polygon(run))
+            if len(run) == 1:
+                self.painter.drawPoints(_polygon(run))
+            step = _STROKE - 1 if ink.widthF() > 1 else len(points) + 1
+            for first in range(0, len(run) - 1, step):
+                self.painter.drawPolyline(_polygon(run[first : first + step + 1]))
 
     def dots(self, x: ArrayLike, y: ArrayLike, colour: str, size: float = 3) -> None:
         points = self.pixels(x, y)

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from ..jamming.rows import ROW_S, SETTINGS
 from ..jamming.window import CELLS, to_cells
 from ..kpi.schema import INDEX, NAMES, SCHEMA
 from ..report.charts import colour
-from ._qt_axes import LEFT, MUTED, RIGHT, TRACE, Axes, Range, padded, pen, write
+from ._qt_axes import LEFT, MUTED, RIGHT, TRACE, Axes, Range, padded, pen, thinned, write
 from ._qt_board import Banner, Board
 
 _COLUMNS = 1250
@@ -81,34 +81,36 @@ class Spectrogram:
         return span, to_db(self._power[slots] / frames[:, None])
 
 
-def shares(verdicts: Sequence[Verdict]) -> list[Range]:
-    """Return the seconds that each verdict stands for. Windows that overlap meet half-way."""
-    spans = [[verdict["start"], verdict["end"]] for verdict in verdicts]
-    for (earlier, first), (later, second) in pairwise(zip(verdicts, spans, strict=True)):
-        if later["start"] < earlier["end"]:
-            first[1] = second[0] = (later["start"] + earlier["end"]) / 2
-    return [(start_s, end_s) for start_s, end_s in spans]
+def shares(verdicts: Sequence[Verdict]) -> np.ndarray:
+    """Return the seconds that each verdict stands for, as verdicts × 2. Windows that overlap meet half-way."""
+    starts_s, ends_s = (np.array([verdict[key] for verdict in verdicts], float) for key in ("start", "end"))
+    middles_s = (starts_s[1:] + ends_s[:-1]) / 2
+    starts_s[1:], ends_s[:-1] = np.maximum(starts_s[1:], middles_s), np.minimum(ends_s[:-1], middles_s)
+    return np.column_stack([starts_s, ends_s])
 
 
 def outlines(verdicts: Sequence[Verdict]) -> Iterator[tuple[str, Range, Range]]:
     """Yield the label, seconds and offsets of each run of verdicts that found one jammer in one place."""
-    runs: list[tuple[str, list[Range], list[Range]]] = []
-    for verdict, share in zip(verdicts, shares(verdicts), strict=True):
+    label, first_s, last_s = "", 0.0, 0.0
+    lows_hz: list[float] = []
+    highs_hz: list[float] = []
+    for verdict, start_s, end_s in zip(verdicts, *shares(verdicts).T.tolist(), strict=True):
         if not (found := verdict.get("interference")):
             continue
         centre_hz, width_hz = found["offset_hz"], found["bandwidth_hz"]
-        label, seconds, bands = runs[-1] if runs else ("", [], [])
         if (
             label != verdict["label"]
-            or share[0] > seconds[-1][1] + 1e-6
-            or abs(centre_hz - sum(bands[-1]) / 2) > width_hz
+            or start_s > last_s + 1e-6
+            or abs(centre_hz - (lows_hz[-1] + highs_hz[-1]) / 2) > width_hz
         ):
-            runs.append((verdict["label"], [], []))
-        runs[-1][1].append(share)
-        runs[-1][2].append((centre_hz - width_hz / 2, centre_hz + width_hz / 2))
-    for label, seconds, bands in runs:
-        low_hz, high_hz = np.median(bands, axis=0).tolist()
-        yield label, (seconds[0][0], seconds[-1][1]), (low_hz, high_hz)
+            if label:
+                yield label, (first_s, last_s), (median(lows_hz), median(highs_hz))
+            label, first_s, lows_hz, highs_hz = verdict["label"], start_s, [], []
+        last_s = end_s
+        lows_hz.append(centre_hz - width_hz / 2)
+        highs_hz.append(centre_hz + width_hz / 2)
+    if label:
+        yield label, (first_s, last_s), (median(lows_hz), median(highs_hz))
 
 
 def _name(label: str) -> str:
@@ -127,7 +129,10 @@ class JammingBoard(Board):
         self._span_s, self._kpis = span_s, list(kpis)
 
     def take(self, verdict: Any) -> None:
-        self.verdicts.append(pmt.to_python(verdict))
+        newest = pmt.to_python(verdict)
+        if self.verdicts and newest["end"] < self.verdicts[-1]["end"]:
+            self.verdicts.clear()  # the stream has begun again
+        self.verdicts.append(newest)
         while self.verdicts[0]["end"] < self.verdicts[-1]["end"] - self._span_s:
             self.verdicts.popleft()
 
@@ -214,10 +219,10 @@ class JammingBoard(Board):
         with axes.inside():
             _draw_shades(painter, axes.box, shades.T[::-1])
             tuned = [verdict for verdict in self.verdicts if verdict["start"] >= spectrogram.tuned_s - ROW_S]
-            for label, seconds, offsets_hz in outlines(tuned):
-                outline = axes.rect(
-                    seconds, (centre_mhz + offsets_hz[0] / 1e6, centre_mhz + offsets_hz[1] / 1e6)
-                )
+            found = list(outlines(tuned))
+            bands_mhz = centre_mhz + np.array([offsets_hz for _, _, offsets_hz in found]) / 1e6
+            boxes = axes.rects([seconds for _, seconds, _ in found], bands_mhz)
+            for (label, _, _), outline in zip(found, boxes, strict=True):
                 _draw_outline(axes, outline.adjusted(0, -3, 0, 3) & axes.box, label, line)
         bar = QRectF(axes.box.right() + 0.6 * line, axes.box.top(), 0.8 * line, axes.box.height())
         _draw_shades(painter, bar, np.arange(255, 0, -1, dtype=np.uint8)[:, None])
@@ -225,10 +230,11 @@ class JammingBoard(Board):
             write(painter, QRectF(bar.right() + 4, top, 5 * line, line), f"{value} dB", LEFT, MUTED)
 
     def _draw_verdicts(self, axes: Axes, line: float) -> None:
+        bars = axes.rects(shares(self.verdicts), [(0, v["confidence"] or 1) for v in self.verdicts])
+        inks = {label: QColor(colour(label)) for label in {verdict["label"] for verdict in self.verdicts}}
         with axes.inside():
-            for verdict, share in zip(self.verdicts, shares(self.verdicts), strict=True):
-                bar = axes.rect(share, (0, verdict["confidence"] or 1))
-                axes.painter.fillRect(bar, QColor(colour(verdict["label"])))
+            for verdict, bar in zip(self.verdicts, bars, strict=True):
+                axes.painter.fillRect(bar, inks[verdict["label"]])
         box = axes.box
         write(axes.painter, QRectF(0, box.top(), box.left() - 4, box.height()), "Verdict", RIGHT)
         write(axes.painter, _beside(box, line), "confidence", LEFT, MUTED)
@@ -241,7 +247,8 @@ class JammingBoard(Board):
         axes.y_axis()
         with axes.inside():
             axes.painter.setRenderHint(QPainter.Antialiasing)
-            axes.trace([verdict["end"] for verdict in self.verdicts], values, pen(TRACE, 1.6))
+            ends_s = [verdict["end"] for verdict in self.verdicts]
+            axes.trace(*thinned(ends_s, values, int(axes.box.width()) // 2), pen(TRACE, 1.6))
         beside = _beside(axes.box, line)
         write(axes.painter, beside.translated(0, -line / 2), name)
         now = f"{values[-1]:.5g}" if values and math.isfinite(values[-1]) else "no value"
