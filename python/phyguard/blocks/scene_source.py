@@ -1,12 +1,14 @@
 """Scene Source: simulated air, with a jammer that can be switched while running."""
 
+import math
+
 import numpy as np
 import pmt
 from gnuradio import gr
 
-from ..kpi.schema import NAMES
+from ..core.errors import InputError
 from ..simulate.iq import Scene
-from ..simulate.jammers import Jammer, typical_jammer
+from ..simulate.jammers import typical_jammer
 from ._guard import WORK_DONE, Guarded
 from ._names import END, KPI, REPLAY, RX_FREQ, RX_RATE, RX_TIME
 from ._pacing import Pacer
@@ -37,14 +39,16 @@ class scene_source(Guarded, gr.sync_block):
         on_error: str = "exit",
     ) -> None:
         super().__init__(name="Scene Source", in_sig=None, out_sig=[np.complex64], on_error=on_error)
+        if not 0 <= duration_s < math.inf:
+            raise InputError(f"the duration is {duration_s:g} s: give a number of seconds, or 0 for no limit")
         self._scene = Scene.draw(seed, channel, samp_rate)
         self._rate_hz, self._frequency_hz = samp_rate, center_freq
         self._pacer = Pacer(samp_rate) if paced else None
-        self._total = round(duration_s * samp_rate) or float("inf")
+        self._total = max(1, round(duration_s * samp_rate)) if duration_s else math.inf
         self._samples = np.zeros(0, np.complex64)
-        self._jammers: list[Jammer] = []
         self.set_jammer(jammer, level_db)
         self.message_port_register_out(KPI)
+        self.set_min_output_buffer(1 << 18)
 
     def set_jammer(self, jammer: str, level_db: float) -> None:
         self._jammers = [] if jammer == "none" else [typical_jammer(jammer, self._rate_hz, level_db)]
@@ -61,14 +65,8 @@ class scene_source(Guarded, gr.sync_block):
         if not len(self._samples):
             stretch = self._scene.next(self._jammers)
             self._samples = stretch.samples
-            for time_s, values in zip(stretch.kpis.times_s[::4], stretch.kpis.values[::4], strict=True):
-                if self._pacer:
-                    sample = {
-                        name: value
-                        for name, value in zip(NAMES, values.tolist(), strict=True)
-                        if value == value
-                    }
-                    self.message_port_pub(KPI, pmt.to_pmt({"time": float(time_s), **sample}))
+            for sample in stretch.kpi_samples()[::4] if self._pacer else ():
+                self.message_port_pub(KPI, pmt.to_pmt(sample))
         count = int(min(len(output_items[0]), len(self._samples), self._total - written))
         if self._pacer:
             count = self._pacer.take(count)

@@ -1,7 +1,6 @@
 """``phyguard demo``: both chains on simulated scenes, ending in a report."""
 
 import argparse
-import tempfile
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -27,11 +26,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from ..core.files import scratch_folder
     from ..core.log import log
     from ..report.page import write_report
 
-    with tempfile.TemporaryDirectory() as scratch, results(args.json, lambda record: record["text"]) as show:
-        folder = Path(scratch)
+    with scratch_folder() as folder, results(args.json, lambda record: record["text"]) as show:
 
         def say(text: str) -> None:
             if not args.json:

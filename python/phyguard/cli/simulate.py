@@ -4,11 +4,15 @@ import argparse
 from dataclasses import replace
 
 from ..core.errors import InputError
+from ._counts import SEED
 from ._options import hertz, positive
 from ._output import add_json_option, results
 
 _JAMMERS = ("none", "single_tone", "pulse", "wideband", "sweep")
 _CHANNELS = ("wifi", "lte_fdd", "lte_tdd", "nr_fdd", "nr_tdd", "bluetooth", "narrowband", "idle")
+_SHORTEST_S, _LONGEST_S = 0.001, 86_400
+_MOST_JAMMERS = 10_000
+_HIGHEST_HZ = 1e12
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -41,20 +45,30 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rate", type=hertz, default=20e6, help="sample rate (default: 20M)")
     parser.add_argument("--freq", type=hertz, default=2.437e9, help="centre frequency (default: 2.437G)")
     parser.add_argument("--format", choices=("cf32", "cs16", "cs8", "cu8"), default="cs16")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=SEED, default=0)
     add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> None:
+    duration_s = args.duration or float(len(args.jammer))
+    if not 0 <= args.load <= 1:
+        raise InputError(f"--load is {args.load:g}: give a share from 0 to 1")
+    if not _SHORTEST_S <= duration_s <= _LONGEST_S:
+        raise InputError(
+            f"--duration is {duration_s:g} s: give {_SHORTEST_S} s to {_LONGEST_S} s, which is a day"
+        )
+    if len(args.jammer) > _MOST_JAMMERS:
+        raise InputError(f"--jammer lists {len(args.jammer)} turns: give at most {_MOST_JAMMERS}")
+    if not 0 <= args.freq <= _HIGHEST_HZ:
+        raise InputError(f"--freq is {args.freq:g} Hz: give 0 to {_HIGHEST_HZ / 1e9:g}G")
+
     import numpy as np
 
     from ..simulate.iq import Scene
-    from ..simulate.jammers import draw_jammer
+    from ..simulate.jammers import check_level, draw_jammer
     from ..simulate.recording import write_scene
 
-    if not 0 <= args.load <= 1 or not -60 <= args.level <= 60 or args.seed < 0:
-        raise InputError("--load must be 0 to 1, --level -60 to 60 dB, and --seed 0 or more")
-    duration_s = args.duration or float(len(args.jammer))
+    check_level(args.level)
     each_s = duration_s / len(args.jammer)
     scene = Scene.draw(args.seed, args.channel, args.rate, args.load, 8 if args.format.endswith("8") else 16)
     rng = np.random.default_rng([args.seed, 1])

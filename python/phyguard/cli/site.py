@@ -1,6 +1,7 @@
 """``phyguard site``: learns a site profile from clean air."""
 
 import argparse
+from collections import Counter
 from dataclasses import replace
 
 from ..core.errors import InputError
@@ -39,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
 
     recordings = [recording_from(path, args) for path in args.recordings]
     for recording in recordings:
-        refuse_overwrite(args.output, recording.path, recording.data_path, recording.meta_path)
+        refuse_overwrite(args.output, recording.path, recording.data_path, recording.meta_path, args.kpi)
     feeds = [
         feed_from(recording, args, gain_db=args.gain, duration_s=args.duration or 0)
         for recording in recordings
@@ -49,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
             raise InputError("give recordings of clean air, or --freq and --rate to listen with a radio")
         args.gain = Radio.gain_db if args.gain is None else args.gain
         feeds = [replace(live_feed_from(args), duration_s=args.duration or _LIVE_S)]
-    learner, model, suspects = SiteLearner(), Model.load(), []
+    learner, model, jammed = SiteLearner(), Model.load(), Counter[bool]()
     total_s = sum(recording.duration_s for recording in recordings) or feeds[0].duration_s
     with (
         results(args.json, "learned {seconds:g} s of clean air into {path}".format_map) as show,
@@ -58,18 +59,18 @@ def run(args: argparse.Namespace) -> int:
 
         def take(window: Window) -> None:
             learner.add(window)
-            suspects.append(bool(judge(window, model)["jammed"]))
+            jammed[bool(judge(window, model)["jammed"])] += 1
             progress.update()
 
         if not all(each_window(feed, take) for feed in feeds):
             return 130
         profile = learner.profile()
         profile.save(args.output)
-        if any(suspects):
+        if jammed[True]:
             log.warning(
                 "%d of %d windows look jammed; whatever is in them now counts as normal",
-                sum(suspects),
-                len(suspects),
+                jammed[True],
+                jammed.total(),
             )
         show({"path": args.output, "seconds": round(profile.seconds, 2)})
     return 0

@@ -86,8 +86,13 @@ def steady(parts: int, slots: int) -> NDArray[np.float32]:
 
 def normals(rng: Generator, rows: int, length: int) -> NDArray[np.float32]:
     """Return rows × length normal variates. Each row is a random piece of one table: drawing is much slower."""
-    pieces = np.lib.stride_tricks.sliding_window_view(_normal_table(), length)
+    pieces = normal_rows(length)
     return pieces[rng.integers(len(pieces), size=rows)]
+
+
+def normal_rows(length: int) -> NDArray[np.float32]:
+    """Return a view of every piece of that table."""
+    return np.lib.stride_tricks.sliding_window_view(_normal_table(), length)
 
 
 @cache

@@ -13,6 +13,7 @@ from .emission import log_uniform
 KINDS = ("single_tone", "pulse", "wideband", "sweep")
 DC_CLEARANCE = 0.027
 """Narrow jammers are drawn at least this share of the band from DC, where receivers have spurs of their own."""
+_MOST_LEVEL_DB = 100
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,11 @@ def _rotate(turns: NDArray) -> NDArray[np.complex64]:
     out = np.empty(angle.shape, np.complex64)
     out.real, out.imag = np.cos(angle), np.sin(angle)
     return out
+
+
+def check_level(level_db: float) -> None:
+    if not abs(level_db) <= _MOST_LEVEL_DB:
+        raise InputError(f"the jammer's level is {level_db:g} dB: give -{_MOST_LEVEL_DB} to {_MOST_LEVEL_DB}")
 
 
 def tone_limit(rate_hz: float) -> float:
@@ -180,6 +186,7 @@ def draw_jammer(
 
 def typical_jammer(label: str, rate_hz: float, level_db: float) -> Jammer:
     """Return one fixed example of a class, for demonstrations."""
+    check_level(level_db)
     examples = {
         "single_tone": Jammer(label, "noise", 0.11, tone_limit(rate_hz) / 2, level_db),
         "pulse": Jammer(label, "noise", -0.16, 0.08, level_db, period_s=0.03, duty=0.35),

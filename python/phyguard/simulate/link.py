@@ -52,7 +52,7 @@ class Link:
         self._interval_s = 0.005 if complete else log_uniform(rng, 0.005, 1.0)
         names = dict.fromkeys(name for part in setup.split() for name in _EQUIPMENT[part].split())
         kept = 1.0 if complete else rng.choice([1.0, 0.8, 0.4])
-        self._names = [name for name in names if rng.random() < kept] or list(names)
+        self.names = [name for name in names if rng.random() < kept] or list(names)
         self._noise_dbm, self._snr_db = rng.uniform(-98, -88), rng.uniform(12, 45)
         self._coupling_db = rng.normal(-6, 6) if complete or rng.random() < 0.85 else -60.0
         self._error_db = rng.normal(0, 1.5, 3)
@@ -83,7 +83,10 @@ class Link:
         signal = 10 ** ((self._snr_db + fade_db) / 10)
         jam, jammed = np.zeros(count), np.zeros(count)
         for jammer in jammers:
-            share = jammer.is_on(times_s - self._interval_s * rng.random((8, count))).mean(axis=0)
+            ago = rng.random((8, count))
+            if jammer.start_s > end_s or jammer.end_s < start_s - self._interval_s:
+                continue
+            share = jammer.is_on(times_s - self._interval_s * ago).mean(axis=0)
             narrowness_db = -4 * (1 - min(1.0, 8 * jammer.width))
             jam += share * from_db(self._snr_db + jammer.level_db + self._coupling_db + narrowness_db)
             jammed = np.maximum(jammed, share)
@@ -95,7 +98,7 @@ class Link:
         values = self._kpis(rng, signal, floor, sinr_db, load, sensed)
         table = np.full((count, len(NAMES)), np.nan)
         up = np.full(count, sinr_db.mean() > -9 if count else True)
-        for name in self._names:
+        for name in self.names:
             lasts = name in ("link_up", "packet_loss", "noise_dbm") or name.startswith("channel")
             value = {"link_up": up, "packet_loss": np.where(up, values["packet_loss"], 1)}.get(
                 name, values.get(name)

@@ -89,6 +89,9 @@ def wander_gain(rng: Generator, window: Window) -> Window:
 
 
 def digitise(samples: NDArray[np.complex64], bits: int) -> NDArray[np.complex64]:
-    """Return samples rounded to ``bits`` and clipped at full scale."""
-    steps = np.float32(2 ** (bits - 1))
-    return (np.rint(samples.view(np.float32) * steps).clip(-steps, steps - 1) / steps).view(np.complex64)
+    """Round samples to ``bits`` and clip them at full scale, in place."""
+    steps, values = np.float32(2 ** (bits - 1)), samples.view(np.float32)
+    values *= steps
+    np.rint(values, out=values).clip(-steps, steps - 1, out=values)
+    values *= 1 / steps
+    return samples

@@ -1,20 +1,22 @@
 """Saves a simulated scene as a lab would: IQ, the link's KPI log, and what was switched on when."""
 
-import csv
-import io
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from tqdm import tqdm
 
 from ..core.files import PathLike, atomic_write
-from ..kpi.schema import NAMES, KpiLog
+from ..core.machine import check_room
+from ..kpi.schema import INDEX, NAMES
 from ..recordings.iq import sigmf_stem
 from ..recordings.sigmf_writer import write_sigmf
-from .iq import STRETCH_S, Scene
+from .iq import PIECE, STRETCH_S, Scene
 from .jammers import Jammer
+
+_BYTES = {"cf32": 8, "cs16": 4, "cs8": 2, "cu8": 2}
 
 
 def write_scene(
@@ -26,30 +28,41 @@ def write_scene(
     sample_format: str = "cs16",
 ) -> tuple[Path, Path]:
     """Write the recording, with an annotation for each jammer, and its KPI log. Return the two paths."""
-    rate_hz, logs = scene.site.rate_hz, []
+    rate_hz, log_path = scene.site.rate_hz, Path(sigmf_stem(path) + ".kpi.csv")
     total = round(duration_s * rate_hz)
+    check_room(
+        log_path.parent, total * _BYTES[sample_format], "the recording", "shorten it, or lower its rate"
+    )
+    names = [name for name in NAMES if name in scene.link.names]
+    columns = [INDEX[name] for name in names]
 
-    def pieces() -> Iterator[np.ndarray]:
-        written = 0
+    def pieces(log: BinaryIO) -> Iterator[np.ndarray]:
+        log.write(_line(["time", *names]))
+        left = total
         for _ in tqdm(
             range(math.ceil(duration_s / STRETCH_S - 1e-9)), "simulating", disable=None, leave=False
         ):
             stretch = scene.next(jammers)
-            logs.append(stretch.kpis)
-            yield stretch.samples[: total - written]
-            written += len(stretch.samples)
+            for time_s, values in zip(
+                stretch.kpis.times_s, stretch.kpis.values[:, columns].tolist(), strict=True
+            ):
+                log.write(_line([f"{time_s:.6f}", *("" if math.isnan(v) else f"{v:.6g}" for v in values)]))
+            samples = stretch.samples[:left]
+            yield from (samples[at : at + PIECE] for at in range(0, len(samples), PIECE))
+            left -= len(samples)
+        log.flush()  # a full disk must show before the recording takes its place
 
     annotations = [_annotation(jammer, total, rate_hz, frequency_hz) for jammer in jammers]
     description = f"Simulated {scene.site.channel} traffic"
-    meta_path = write_sigmf(
-        path, pieces(), rate_hz, frequency_hz, None, sample_format, annotations, description
-    )
-    log_path = Path(sigmf_stem(path) + ".kpi.csv")
-    _write_log(
-        log_path,
-        KpiLog(np.concatenate([log.times_s for log in logs]), np.vstack([log.values for log in logs])),
-    )
+    with atomic_write(log_path) as log:
+        meta_path = write_sigmf(
+            path, pieces(log), rate_hz, frequency_hz, None, sample_format, annotations, description
+        )
     return meta_path, log_path
+
+
+def _line(cells: list[str]) -> bytes:
+    return f"{','.join(cells)}\n".encode()
 
 
 def _annotation(jammer: Jammer, total: int, rate_hz: float, frequency_hz: float) -> dict[str, object]:
@@ -65,14 +78,3 @@ def _annotation(jammer: Jammer, total: int, rate_hz: float, frequency_hz: float)
         "core:freq_upper_edge": round(frequency_hz + high),
         "phyguard:level_db": jammer.level_db,
     }
-
-
-def _write_log(path: Path, log: KpiLog) -> None:
-    used = np.flatnonzero(~np.isnan(log.values).all(axis=0))
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["time", *(NAMES[column] for column in used)])
-    for time_s, values in zip(log.times_s, log.values[:, used], strict=True):
-        writer.writerow([f"{time_s:.6f}", *("" if np.isnan(value) else f"{value:.6g}" for value in values)])
-    with atomic_write(path) as file:
-        file.write(text.getvalue().encode())
