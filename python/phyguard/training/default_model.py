@@ -6,7 +6,6 @@ python -m gnuradio.phyguard.training.default_model
 import argparse
 import itertools
 import math
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +14,7 @@ import torch
 from torch import nn
 from tqdm import tqdm
 
-from ..core.files import atomic_write
+from ..core.files import atomic_write, scratch_folder
 from ..core.log import log
 from ..models.model import DEFAULT_MODEL
 from ..models.spec import BENIGN, ModelSpec
@@ -52,15 +51,15 @@ def simulate(path: Path, seed: int, counts: dict[str, int], scale: float) -> Inp
 
 def train_stage(network: nn.Module, stage: int, seed: int, scale: float) -> None:
     counts, schedule = STAGES[stage]
-    with tempfile.TemporaryDirectory() as folder:
-        data = simulate(Path(folder, "inputs"), 2 * seed + 100 * stage, counts, scale)
+    with scratch_folder() as folder:
+        data = simulate(folder / "inputs", 2 * seed + 100 * stage, counts, scale)
         fit(network, data, np.arange(len(data)), replace(schedule, seed=seed))
 
 
 def calibrate(network: nn.Module, seed: int, scale: float) -> bytes:
     """Return the model file, with its confidence calibrated on sites that training never saw."""
-    with tempfile.TemporaryDirectory() as folder:
-        held_out = simulate(Path(folder, "inputs"), 2 * seed + 1, _HELD_OUT, scale)
+    with scratch_folder() as folder:
+        held_out = simulate(folder / "inputs", 2 * seed + 1, _HELD_OUT, scale)
         logits, labels = predict(network, held_out, np.arange(len(held_out)))
         sample, _ = next(held_out.batches(np.arange(min(64, len(held_out))), 64))
     accuracy = round((logits.argmax(dim=1) == labels).float().mean().item(), 4)

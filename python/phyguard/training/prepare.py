@@ -18,6 +18,7 @@ from tqdm import tqdm
 from .. import __version__
 from ..core.errors import InputError
 from ..core.files import PathLike, atomic_write
+from ..core.machine import check_room
 from ..models.spec import BENIGN, ModelSpec
 from ..recordings.dataset import Dataset
 from ..recordings.dataset_split import Indices
@@ -137,6 +138,8 @@ def _cached(
         kept = int(np.argmin(np.r_[old[:shared] == keys[:shared], False]))
         if kept < len(keys):
             os.truncate(path, kept * data.record_bytes)
+            needed = (len(keys) - kept) * data.record_bytes
+            check_room(folder, needed, f"the inputs of {len(keys)} windows", "make room, or use fewer")
             buffer = io.BytesIO()
             np.save(buffer, keys)
             with atomic_write(keys_path) as file:

@@ -18,7 +18,7 @@ from ..core.files import PathLike, atomic_write
 from ..core.log import log
 from ..jamming.image import IMAGE_SIZE
 from ..jamming.judge import check_fit
-from ..models.model import DEFAULT_MODEL, Model
+from ..models.model import DEFAULT_MODEL, Model, read_model_file
 from ..models.spec import BENIGN, SCREENSHOT, ModelSpec, model_id
 from ..recordings.dataset import KNOWN_LABELS, Dataset
 from ..recordings.dataset_marks import mark
@@ -33,6 +33,8 @@ from .rehearsal import Rehearsal
 
 _LEAST_TO_CALIBRATE = 50
 _SHORTEST_EPOCH = 2048
+_MOST_BATCH_VALUES = 1 << 29
+"""2 GB of inputs, which the network's layers multiply many times over."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,7 @@ def train(
         raise InputError(f"every window of {dataset.name} straddles a change of label: record longer bursts")
     torch.manual_seed(options.seed)
     network, spec, start = _starting_point(dataset, options)
+    _check_batch(spec, options.batch_size or default_schedule(spec, len(dataset)).batch_size)
     folder = output.with_name(f".{output.name}.training")
     identity = repr([__version__, spec, replace(options, start=start.id if start else None)]).encode()
     name = hashlib.sha256(identity + dataset.checksums.tobytes() + dataset.label_ids.tobytes()).hexdigest()
@@ -149,6 +152,15 @@ def _choose_device(name: str) -> torch.device:
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
+def _check_batch(spec: ModelSpec, batch_size: int) -> None:
+    values = sum(map(math.prod, spec.input_shapes.values()))
+    if batch_size * values > _MOST_BATCH_VALUES:
+        raise InputError(
+            f"a batch of {batch_size} windows has {batch_size * values:,} input values, and the limit is "
+            f"{_MOST_BATCH_VALUES:,}: lower --batch-size or --image-size"
+        )
+
+
 def _starting_point(dataset: Dataset, options: Options) -> tuple[nn.Module, ModelSpec, Model | None]:
     path = options.start or (DEFAULT_MODEL if options.no_transmitter else None)
     if not path:
@@ -160,7 +172,7 @@ def _starting_point(dataset: Dataset, options: Options) -> tuple[nn.Module, Mode
     model = Model.load(path, "cpu")
     if model.spec.spectrum_input != SCREENSHOT:
         check_fit(model)
-    network, old = from_onnx(Path(path).read_bytes(), str(path))
+    network, old = from_onnx(read_model_file(path), str(path))
     for name in ("arch", "fusion", "image_size"):
         wanted, has = getattr(options, name), ({"fusion": "concat"} | old.network).get(name)
         if wanted and wanted != has:
