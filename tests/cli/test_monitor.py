@@ -9,15 +9,20 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from http.client import HTTPConnection
+from types import SimpleNamespace
 
 import mock_radio
 import numpy as np
 import pytest
 import sigmf
 import zmq
+from gnuradio.phyguard.cli._monitor_metrics import serving
+from gnuradio.phyguard.cli._monitor_outputs import Outputs
 from gnuradio.phyguard.cli.main import main
+from gnuradio.phyguard.core.clock import format_utc
+from gnuradio.phyguard.flowgraphs.service import Sensor
 from gnuradio.phyguard.recordings.csi import write_csi
 from gnuradio.phyguard.recordings.iq import open_recording
 from gnuradio.phyguard.recordings.sigmf_writer import write_sigmf
@@ -183,11 +188,42 @@ def test_blocked_output_streams_stop_neither_the_log_nor_the_exit(jammed, tmp_pa
     assert lines_of(log)[-1]["message"] == f"{verdicts} records were lost on their way to standard output"
 
 
-def test_a_full_disk_costs_counted_records_and_no_verdicts(cli, jammed):
-    result = cli("monitor", jammed, "--repeat", "--duration", 2, "--events", "/dev/full", "--json")
+def test_a_full_disk_costs_counted_records_and_no_verdicts(cli, jammed, tmp_path):
+    outputs = "--events", "/dev/full", "--log", tmp_path / "log", "--json"
+    result = cli("monitor", jammed, "--repeat", "--duration", 2, *outputs)
+    assert "lost on their way to the events file" in lines_of(tmp_path / "log")[-1]["message"]
     assert (result.status, len(result.records)) == (0, 4)
     assert "No space left on device" in result.log
     assert re.search(r"[23] records were lost on their way to the events file", result.log)
+
+
+def test_silent_clients_and_a_clock_step_spoil_no_metric(monkeypatch):
+    sensor = SimpleNamespace(readings=lambda: {"model": "m", "provider": "cpu"})
+    outputs = Outputs(SimpleNamespace(sensor="roof"), print)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with serving(("127.0.0.1", port), "spoofing", sensor, outputs), ExitStack() as stack:
+        silent = [stack.enter_context(socket.create_connection(("127.0.0.1", port), 60)) for _ in range(20)]
+        assert silent[0].recv(1) == b""
+        verdict = {"spoofed": False, "utc": format_utc(now_s := time.time())}
+        monkeypatch.setattr(time, "time", lambda: now_s + 3600)
+        outputs.verdict(verdict)
+        assert [total(scrape(port), name) for name in ("verdicts_total", "verdict_latency_seconds_sum")] == [
+            1,
+            0,
+        ]
+
+
+def test_a_clock_step_does_not_age_the_kpis(jammed, monkeypatch, cli):
+    ages_s, now = [], time.time
+
+    def run(sensor, *_):
+        monkeypatch.setattr(time, "time", lambda: now() - 3600)
+        ages_s.append(sensor.readings()["kpi_age_s"])
+
+    monkeypatch.setattr(Sensor, "run", run)
+    assert cli("monitor", jammed, "--kpi-source", "oai:absent.log").status == 0
+    assert 0 <= ages_s[0] < 600
 
 
 def test_plain_replay_loads_no_service_library_and_opens_no_socket(jammed):

@@ -105,16 +105,17 @@ def _jamming(args: argparse.Namespace, outputs: Outputs) -> "Sensor":
     unwritten = copy.copy(args)
     unwritten.events = ""  # the outputs write that file, so that a full disk stops nothing
     top = detector_from(feed, unwritten, outputs.verdict, outputs.event)
-    started_s = time.time()
+    # When the tagger's newest stamp was first seen, on a clock that cannot step.
+    heard_s: dict[float | None, float] = {None: time.monotonic()}
 
     def readings() -> dict[str, Any]:
+        nonlocal heard_s
         model = top.classifier.model
         found = {"shed": top.classifier.shed, "model": model.id, "provider": model.provider}
         if top.kpi_sources:
-            found |= {
-                "kpi_age_s": time.time() - (top.tagger.newest_s or started_s),
-                "kpi_late": top.tagger.late,
-            }
+            stamp, now_s = top.tagger.newest_s, time.monotonic()
+            heard_s = {stamp: (then_s := heard_s.get(stamp, now_s))}
+            found |= {"kpi_age_s": now_s - then_s, "kpi_late": top.tagger.late}
         return found
 
     sensor = Sensor(top, top.source, feed.source, readings, top.waterfall.timeline)

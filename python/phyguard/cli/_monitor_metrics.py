@@ -1,9 +1,13 @@
 """A sensor's Prometheus metrics."""
 
+import socket
+import sys
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from contextlib import contextmanager, suppress
+from http.server import ThreadingHTTPServer
+from typing import TYPE_CHECKING, Any
 
 import prometheus_client as prometheus
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -40,11 +44,38 @@ _READINGS = {
     ),
 }
 _LATENCIES_S = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5)
+_CLOCK_STEP_S, _SETTLING_S = 0.1, 6.0
+"""After the host's clock has stepped, UTC stamps take a while to follow it."""
+_MOST_CLIENTS, _CLIENT_PATIENCE_S = 16, 5.0
+
+
+class _Server(ThreadingHTTPServer):
+    """Clients that connect and then say or read nothing cannot use up the sensor's threads and files."""
+
+    request_queue_size = 64
+
+    def __init__(self, host: str, port: int, registry: prometheus.CollectorRegistry) -> None:
+        self.address_family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        self._clients: list[socket.socket] = []
+        super().__init__(address, prometheus.MetricsHandler.factory(registry))  # type: ignore[arg-type]
+
+    def process_request(self, request: Any, client_address: Any) -> None:
+        request.settimeout(_CLIENT_PATIENCE_S)
+        self._clients = [client for client in self._clients if client.fileno() >= 0] + [request]
+        if len(self._clients) > _MOST_CLIENTS:
+            with suppress(OSError):
+                self._clients.pop(0).shutdown(socket.SHUT_RDWR)
+        super().process_request(request, client_address)
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        if not isinstance(error := sys.exc_info()[1], OSError):
+            log.warning("metrics could not be served: %s", error)
 
 
 class _Metrics(Collector):
     def __init__(self, chain: str, sensor: "Sensor", outputs: Outputs) -> None:
         self._chain, self._sensor, self._outputs = chain, sensor, outputs
+        self._clock_s, self._settled_s = time.time() - time.monotonic(), 0.0
         self.registry = prometheus.CollectorRegistry()
         ours: dict = {"namespace": "phyguard", "registry": self.registry}
         self._verdicts = prometheus.Counter("verdicts", "Verdicts given", ["label"], **ours)
@@ -71,10 +102,18 @@ class _Metrics(Collector):
             label, latency_s = verdict["label"], verdict.get("latency_ms", 0) / 1e3
         else:
             label = {False: "genuine", None: "no_data", True: "spoofed"}[verdict["spoofed"]]
-            latency_s = max(0.0, time.time() - parse_utc(verdict["utc"]))
+            latency_s = self._since(verdict["utc"])
         self._verdicts.labels(label).inc()
-        self._latency.observe(latency_s)
+        if latency_s is not None:
+            self._latency.observe(latency_s)
         self._newest.set_to_current_time()
+
+    def _since(self, utc: str) -> float | None:
+        """Return None while a step of the host's clock would count as latency."""
+        now_s, steady_s = time.time(), time.monotonic()
+        if abs(now_s - steady_s - self._clock_s) > _CLOCK_STEP_S:
+            self._clock_s, self._settled_s = now_s - steady_s, steady_s + _SETTLING_S
+        return None if steady_s < self._settled_s else max(0.0, now_s - parse_utc(utc))
 
     def event(self, event: Record) -> None:
         if event["event"] == "health":
@@ -117,11 +156,12 @@ def serving(address: tuple[str, int], chain: str, sensor: "Sensor", outputs: Out
     prometheus.disable_created_metrics()
     metrics, (host, port) = _Metrics(chain, sensor, outputs), address
     try:
-        server, _ = prometheus.start_http_server(port, host, metrics.registry)
+        server = _Server(host, port, metrics.registry)
     except OSError as error:
         raise InputError(
             f"cannot serve metrics on {host}:{port} ({error.strerror}): change --metrics"
         ) from error
+    threading.Thread(target=server.serve_forever, name="metrics", daemon=True).start()
     # First, so that whoever has seen a record finds it counted.
     outputs.verdict_listeners.insert(0, metrics.verdict)
     outputs.event_listeners.insert(0, metrics.event)

@@ -114,15 +114,21 @@ class Outputs:
         """Write what is waiting, and say what was lost. Return False, after naming ``failure``, if one is blocked."""
         if self._closed:
             return True
-        self._closed, drained = True, True
-        for outbox in self.outboxes:  # in this order, the log still hears of standard output's losses
-            if outbox is messages and failure and not drained:
-                log.error("%s", describe(failure))
-            drained &= outbox.close()
+        self._closed = True
+        outputs, drained = [outbox for outbox in self.outboxes if outbox is not messages], True
+        for outbox in outputs:
+            outbox.close()
+        for outbox in outputs:
             if outbox.lost and not isinstance(outbox.fault, BrokenPipeError):
                 message = f"{outbox.lost} records were lost on their way to {outbox.name}"
                 log.warning("%s", message)
-                for later in self.outboxes[self.outboxes.index(outbox) + 1 : -1]:
-                    later.put({"event": "health", "kind": "output", "active": True, "message": message})
+                for other in outputs:
+                    if other.put in self.event_listeners and not other.problem:
+                        other.put({"event": "health", "kind": "output", "active": True, "message": message})
+        for outbox in outputs:
+            drained &= outbox.close()
+        if failure and not drained:
+            log.error("%s", describe(failure))
+        drained &= messages.close()
         self._closing.close()
         return drained

@@ -1,6 +1,7 @@
 """Reads datasets. Memory holds a few numbers a window; everything else stays on disk."""
 
 import functools
+import itertools
 import json
 import math
 import zlib
@@ -94,6 +95,13 @@ class Dataset:
         """Return a window's radio settings, sensor and schedule columns, without reading its arrays."""
         return _notes(self._line(index))
 
+    def all_notes(self) -> Iterator[dict[str, Any]]:
+        """Yield each window's ``notes``, reading each index once."""
+        counts = np.bincount(self._entries["shard"]).tolist()
+        for path, count in zip(self._indexes, counts, strict=False):
+            for text in itertools.islice(_lines_of(path), 1, 1 + count):
+                yield _notes(json.loads(text.decode()))
+
     def counts(self) -> dict[str, int]:
         """Return the number of usable windows of each label that has any."""
         counts = np.bincount(self.label_ids[self.usable], minlength=len(self.labels))
@@ -168,7 +176,7 @@ class Dataset:
         at, end = len(header), 0
         for number, text in enumerate(texts, 2):
             try:
-                check_line(line := json.loads(text), self.layout)
+                check_line(line := json.loads(text.decode()), self.layout)
                 if (end := line["at"] + line["size"]) > size:
                     lost = 1 + sum(1 for _ in texts)
                     log.warning("%s is torn: its last %d windows are cut off, and left out", shard, lost)

@@ -18,12 +18,14 @@ def summarise(dataset: Dataset) -> dict[str, Any]:
     """Return counts by label and by note. A note with many values gives only their range."""
     counts: dict[str, Counter] = defaultdict(Counter)
     ranges: dict[str, tuple[float, float]] = {}
-    for index in range(len(dataset)):
-        for name, value in dataset.notes(index).items():
-            if isinstance(value, int | float):
-                low, high = ranges.get(name, (value, value))
-                ranges[name] = min(low, value), max(high, value)
-            value = str(value) if isinstance(value, list | dict) else value
+    for window in dataset.all_notes():
+        for name, value in window.items():
+            if isinstance(value, (int, float)):
+                low, high = ranges.setdefault(name, (value, value))
+                if not low <= value <= high:
+                    ranges[name] = min(low, value), max(high, value)
+            elif isinstance(value, (list, dict)):
+                value = str(value)
             if value is not None and name not in _OF_EACH_WINDOW and len(counts[name]) <= _MOST_VALUES:
                 counts[name][value] += 1
     notes: dict[str, Any] = {}
