@@ -12,6 +12,7 @@ from ..core.errors import InputError, describe
 from ._options import positive
 
 _VERSION = 1
+MOST_BYTES, MOST_LINE_BYTES = 65536, 4096
 _EITHER = ("recording", "device")
 """One of these on the command line overrides the other in the file."""
 
@@ -57,14 +58,20 @@ def _read(parser: argparse.ArgumentParser, path: Path) -> dict[str, Any]:
     else:
         import tomli as tomllib
 
+    with path.open("rb") as file:
+        data = file.read(MOST_BYTES + 1)
+    if len(data) > MOST_BYTES or max(map(len, data.split(b"\n"))) > MOST_LINE_BYTES:
+        raise InputError(
+            f"{path} has more than {MOST_BYTES:,} bytes, or {MOST_LINE_BYTES:,} in a line: is it a file of options?"
+        )
     try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except ValueError as error:
+        settings = tomllib.loads(data.decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
         raise InputError(
             f'{path} is not valid TOML: {error}; text and units need quotes, as in rate = "20M"'
         ) from None
     if (version := settings.pop("version", _VERSION)) != _VERSION:
-        raise InputError(f"{path} has version {version!r}, and this gr-phyguard reads version {_VERSION}")
+        raise InputError(f"{path} has version {version!r:.60}, and this gr-phyguard reads version {_VERSION}")
     actions = {
         action.dest: action for action in reversed(parser._actions) if action.dest not in ("help", "config")
     }
@@ -84,7 +91,7 @@ def _read(parser: argparse.ArgumentParser, path: Path) -> dict[str, Any]:
             raise InputError(f"{path} sets {dest} twice")
         try:
             values[dest] = _convert(actions[dest], value, path.parent)
-        except (ValueError, argparse.ArgumentTypeError) as error:
+        except (ValueError, RuntimeError, argparse.ArgumentTypeError) as error:
             raise InputError(f"{path}: {key}: {error}") from None
     return values
 
@@ -106,10 +113,10 @@ def _convert_one(action: argparse.Action, value: Any, folder: Path) -> Any:
     }
     allowed, words = kinds.get(action.type, ((int, float, str), "a number, or text in quotes"))
     if type(value) not in allowed:
-        raise ValueError(f"it must be {words}, not {value!r}")
+        raise ValueError(f"it must be {words}, not {value!r:.60}")
     value = action.type(str(value)) if callable(action.type) else value
     if action.choices and value not in action.choices:
-        raise ValueError(f"it must be one of {', '.join(map(str, action.choices))}, not {value!r}")
+        raise ValueError(f"it must be one of {', '.join(map(str, action.choices))}, not {value!r:.60}")
     if action.dest == "kpi_source" and value[0] == "oai" and value[1]:  # the one source that is a plain file
         return value[0], str(folder / Path(value[1]).expanduser())
     if (action.metavar in ("FILE", "DIR", "CAL") or not action.option_strings) and value not in ("", "-"):

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import argparse
+import contextlib
 import re
 from typing import TYPE_CHECKING
 
@@ -8,6 +9,8 @@ from ..core.errors import InputError
 
 if TYPE_CHECKING:
     from ..recordings.iq import Recording
+
+MOST_NUMBER, MOST_BYTES = 1e9, 1e15
 
 
 def hertz(text: str) -> float:
@@ -21,19 +24,22 @@ def hertz(text: str) -> float:
 
 
 def positive(text: str) -> float:
-    """An argparse type for a finite number above zero."""
-    if not 0 < float(text) < float("inf"):
-        raise argparse.ArgumentTypeError(f"{text} is not a number above zero")
-    return float(text)
+    """An argparse type for a number above zero."""
+    with contextlib.suppress(ValueError):
+        if 1 / MOST_NUMBER <= float(text) <= MOST_NUMBER:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r:.40} is not a number above zero (from 1e-9 to 1e9)")
 
 
 def byte_size(text: str) -> int:
     """An argparse type for ``50M`` and the like."""
-    match = re.fullmatch(r"(\d+\.?\d*)\s*(?:([kmgt])(i?))?b?", text.strip().lower())
-    size = match and int(float(match[1]) * (1024 if match[3] else 1000) ** " kmgt".index(match[2] or " "))
-    if not size or size < 1000:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a size of 1k or more, such as 50M or 2G")
-    return size
+    match = re.fullmatch(r"(\d+(?:\.\d*)?)\s*(?:([kmgt])(i?))?b?", text.strip().lower())
+    size = match and float(match[1]) * (1024 if match[3] else 1000) ** " kmgt".index(match[2] or " ")
+    if not size or not 1000 <= size <= MOST_BYTES:
+        raise argparse.ArgumentTypeError(
+            f"{text!r:.40} is not a size of 1k or more (to 1000T), such as 50M or 2G"
+        )
+    return int(size)
 
 
 def add_recording_options(parser: argparse.ArgumentParser) -> None:

@@ -1,6 +1,7 @@
 """``phyguard kpi``: shows the samples that a reader makes of a file or of live equipment."""
 
 import argparse
+import itertools
 import math
 import queue
 import threading
@@ -11,18 +12,11 @@ from typing import Any
 
 from ..core.clock import EPOCH_LIKE_S, format_utc
 from ..core.errors import InputError
+from ..core.jsonlines import to_line
 from ..core.log import log
 from ._kpi_options import LIVE_KINDS, add_column_option, add_source_options, columns_from, sources_from
+from ._options import positive
 from ._output import Record, add_json_option, results
-
-
-def _seconds(text: str) -> float:
-    try:
-        if 0 < float(text) < math.inf:
-            return float(text)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds above zero")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,9 +32,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_source_options(parser)
     add_column_option(parser)
     parser.add_argument(
-        "--interval", type=_seconds, metavar="S", help="how often to ask; for a file without times, its step"
+        "--interval", type=positive, metavar="S", help="how often to ask; for a file without times, its step"
     )
-    parser.add_argument("--duration", type=_seconds, metavar="S", help="live: stop after this long")
+    parser.add_argument("--duration", type=positive, metavar="S", help="live: stop after this long")
     parser.add_argument(
         "--echo",
         nargs="?",
@@ -59,22 +53,22 @@ def run(args: argparse.Namespace) -> None:
     if args.echo:
         _echo(args)
         return
-    with results(args.json, _as_text) as show:
-        (_show_file if args.file else _show_live)(args, show)
+    line = to_line if args.json else _as_text
+    with results(False, lambda batch: "\n".join(map(line, batch["samples"]))) as show:
+        (_show_file if args.file else _show_live)(args, lambda samples: show({"samples": samples}))
 
 
-def _show_file(args: argparse.Namespace, show: Callable[[Record], None]) -> None:
+def _show_file(args: argparse.Namespace, show: Callable[[list[Any]], None]) -> None:
     from ..kpi.saved import read_saved
 
     if args.source == "probe":
         raise InputError("the probe is live only: read what it printed with --source table")
-    for sample in read_saved(
-        args.file, args.source or "table", args.station, args.interval, columns_from(args)
-    ):
-        show(sample)
+    samples = read_saved(args.file, args.source or "table", args.station, args.interval, columns_from(args))
+    while batch := list(itertools.islice(samples, 1000)):
+        show(batch)
 
 
-def _show_live(args: argparse.Namespace, show: Callable[[Record], None]) -> None:
+def _show_live(args: argparse.Namespace, show: Callable[[list[Any]], None]) -> None:
     from ..kpi.collector import Collector
 
     sources = sources_from(args)
@@ -92,7 +86,7 @@ def _show_live(args: argparse.Namespace, show: Callable[[Record], None]) -> None
     try:
         while time.monotonic() < deadline_s:
             with suppress(queue.Empty):
-                show(samples.get(timeout=0.05))
+                show([samples.get(timeout=0.05)])
                 shown += 1
     finally:
         stop.set()
@@ -122,7 +116,5 @@ def _echo(args: argparse.Namespace) -> None:
 
 def _as_text(sample: Record) -> str:
     time_s = sample["time"]
-    fields = (
-        f"{k}={v:.10g}" if isinstance(v, float) else f"{k}={v}" for k, v in sample.items() if k != "time"
-    )
+    fields = [f"{k}={v:.10g}" if type(v) is float else f"{k}={v}" for k, v in sample.items() if k != "time"]
     return f"{format_utc(time_s) if time_s >= EPOCH_LIKE_S else f'{time_s:.3f} s'}  {' '.join(fields)}"

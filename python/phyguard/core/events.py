@@ -45,8 +45,9 @@ class EventTracker:
 
     def update(self, verdict: Verdict) -> list[Event]:
         """Take the next verdict of either chain, and return the events that it brings about."""
-        jamming = isinstance(verdict, Mapping) and {"jammed", "start", "end"} <= verdict.keys()
-        if not jamming and not (isinstance(verdict, Mapping) and "spoofed" in verdict):
+        is_record = isinstance(verdict, (dict, Mapping))  # the abstract class alone is slow to test for
+        jamming = is_record and "jammed" in verdict and "start" in verdict and "end" in verdict
+        if not jamming and not (is_record and "spoofed" in verdict):
             raise InputError(f"{str(verdict)[:60]} is not a verdict: connect a detector's verdicts port")
         key = jamming, verdict.get("sensor")
         if key not in self._tracks:

@@ -12,19 +12,21 @@ MOST_LINE_CHARS = 1 << 20
 _CHUNK_CHARS = MOST_LINE_CHARS
 
 
-def text_chunks(path: PathLike) -> Iterator[str]:
-    """Yield a text file, which must not be empty, cut anywhere."""
+def text_chunks(path: PathLike, may_be_empty: bool = False) -> Iterator[str]:
+    """Yield a text file, cut anywhere."""
     blank = True
     with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
         while text := file.read(_CHUNK_CHARS):
-            if blank and text[:200].count("\0") > len(text[:200]) // 4:
+            head = (text.lstrip("\0") if Path(path).is_file() else text)[:200] if blank else ""
+            if head.count("\0") > len(head) // 4:
                 raise InputError(
                     f"{path} is not UTF-8 text: save it as UTF-8 (in a spreadsheet, 'CSV UTF-8')"
                 )
-            text = text.replace("\0", "")  # left by serial terminals, and by a power cut
+            text = text.replace("\0", "")  # left by serial terminals, by a power cut, and by logrotate
             blank = blank and not text.strip()
-            yield text
-    if blank:
+            if text:
+                yield text
+    if blank and not may_be_empty:
         raise InputError(f"{path} is empty")
 
 

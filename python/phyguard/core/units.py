@@ -1,6 +1,5 @@
 """Quantities as radio engineers type them."""
 
-import math
 import re
 
 import numpy as np
@@ -8,17 +7,18 @@ from numpy.typing import ArrayLike, NDArray
 
 from .errors import InputError
 
+MOST_HZ = 1e12
 _PREFIXES = {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9}
 
 
 def parse_hz(text: str) -> float:
     """Return the hertz in ``20M``, ``2.437 GHz``, ``1.92MS/s`` or ``20e6``."""
     match = re.fullmatch(
-        r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*([kmg]?)(?:hz|s/s|sps)?", text.strip().lower()
+        r"([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?)\s*([kmg]?)(?:hz|s/s|sps)?", text.strip().lower()
     )
-    if not match or not math.isfinite(float(match[1])):
-        raise InputError(f"{text!r} is not a frequency such as 20M, 2.437G or 640e3")
-    return float(match[1]) * _PREFIXES[match[2]]
+    if not match or abs(hz := float(match[1]) * _PREFIXES[match[2]]) > MOST_HZ:
+        raise InputError(f"{text!r:.40} is not a frequency such as 20M, 2.437G or 640e3 (up to 1000G)")
+    return hz
 
 
 def format_hz(hz: float, unit: str = "Hz") -> str:

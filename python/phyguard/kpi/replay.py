@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from ..core.clock import EPOCH_LIKE_S, format_utc
 from ..core.errors import InputError
-from .resample import Downsampler
-from .schema import NAMES, KpiLog
+from .schema import HOLD_S, NAMES, KpiLog
 
 _LOOK_BACK_S = 60.0
 
@@ -26,7 +25,7 @@ class LogReplay:
     def check(self, origin_s: float | None, duration_s: float = math.inf) -> None:
         """Raise unless some sample bears on a stream of this start and length."""
         shift_s, (first_s, last_s) = self.shift_s(origin_s), self._log.span_s
-        piece = next(self._log.pieces(shift_s - Downsampler.hold_s), None)
+        piece = next(self._log.pieces(shift_s - HOLD_S), None)
         if piece is None or piece.times_s[0] >= shift_s + duration_s + 1e-6:
             show = format_utc if shift_s else "{:g} s".format
             end = f" to {show(shift_s + duration_s)}" if duration_s < math.inf else ""

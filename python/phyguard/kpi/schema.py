@@ -55,6 +55,8 @@ SCHEMA = (
 NAMES = tuple(kpi.name for kpi in SCHEMA)
 INDEX = {name: index for index, name in enumerate(NAMES)}
 MODEL_KPIS = tuple(kpi for kpi in SCHEMA if kpi.name != "channel_hz")
+HOLD_S = 2.0
+"""How long a sample's values stand, if no other follows."""
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from ..core.errors import InputError
 from ..core.spool import Slot, Spool
-from .schema import INDEX, NAMES, KpiLog
-from .stations import HOLD_S, LogSummary, merge_equal_times
+from .schema import HOLD_S, INDEX, NAMES, KpiLog
+from .stations import LogSummary, merge_equal_times
 
 MOST_ROWS_OF_ONE_TIME = 200_000
 _BLOCK_ROWS, _LEAST_BLOCKS = 256, 32

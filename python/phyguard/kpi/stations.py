@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .schema import HOLD_S
+
 Sample = dict[str, Any]
 """A flat KPI sample: ``time`` where known, the KPIs that have a value, and notes such as ``station``."""
 
 SUMMARY = "giving the sum of their rates and buffers, and the mean of the rest; pick one with --station"
-HOLD_S = 2.0
 
 
 def same_station(name: str, asked: str) -> bool:

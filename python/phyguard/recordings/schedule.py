@@ -10,7 +10,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ..core.cells import TIME_UNITS, decimal_marks, parse_number, tidy
+from ..core.cells import LATEST_S, TIME_UNITS, decimal_marks, parse_number, tidy
 from ..core.clock import EPOCH_LIKE_S, format_utc
 from ..core.errors import InputError
 from ..core.files import PathLike
@@ -18,7 +18,7 @@ from ..core.table import Column, Table, open_table
 from ..models.spec import BENIGN
 from .iq import Recording
 
-MOST_ENTRIES = 100_000
+MOST_ENTRIES, MOST_NOTES, MOST_LABELS = 100_000, 2_000_000, 256
 _ROLES = {
     "start": ("start", "begin", "from", "on", "t_start"),
     "end": ("end", "stop", "until", "to", "off", "t_end"),
@@ -43,6 +43,10 @@ class JammerSchedule:
 
     def __init__(self, entries: Iterable[Entry], source: str) -> None:
         self.entries, self.source = sorted(entries, key=lambda entry: (entry.start_s, entry.end_s)), source
+        if len({entry.label for entry in self.entries}) > MOST_LABELS:
+            raise InputError(
+                f"{source}: more than {MOST_LABELS} labels; a label names a kind of jammer, not a burst"
+            )
         self._starts_s = [entry.start_s for entry in self.entries]
         self._reach_s = list(itertools.accumulate((entry.end_s for entry in self.entries), max))
 
@@ -97,7 +101,8 @@ def read_schedule(path: PathLike) -> JammerSchedule:
         k: snake_case(name) for k, name in enumerate(table.names) if k not in at.values() and snake_case(name)
     }
     columns = {at[role]: Column("time", scale=_unit_s(table.names[at[role]])) for role in ("start", "end")}
-    lines, cells = table.read(columns | dict.fromkeys([at["label"], *further], Column("text")), MOST_ENTRIES)
+    most = min(MOST_ENTRIES, MOST_NOTES // max(1, len(further)))
+    lines, cells = table.read(columns | dict.fromkeys([at["label"], *further], Column("text")), most)
     notes = {name: _values(cells[k]) for k, name in further.items()}
     entries: list[tuple[Entry, int]] = []
     for row, line in enumerate(lines):
@@ -138,6 +143,8 @@ def annotated_schedule(recording: Recording) -> JammerSchedule:
                 if first >= recording.length or annotation.get("core:sample_count") == 0:
                     continue
                 count = annotation.get("core:sample_count", recording.capture_at(first)[1] - first)
+                if not (first >= 0 and 0 < count < 1e18):
+                    raise TypeError(f"{count} samples from {first}")
                 start_s, last_s = (_time_of(recording, sample) for sample in (first, first + count - 1))
                 label = clean_label(annotation["core:label"])
                 notes = {
@@ -146,7 +153,7 @@ def annotated_schedule(recording: Recording) -> JammerSchedule:
                     if key.partition(":")[0] != "core" and ":" in key and isinstance(value, int | float | str)
                 }
                 entries.append(Entry(start_s, last_s + 1 / recording.rate_hz, label, notes))
-    except (AttributeError, KeyError, TypeError) as error:
+    except (AttributeError, KeyError, TypeError, OverflowError) as error:
         raise InputError(f"{recording.path} has a malformed annotation: {error!r}") from error
     if not entries:
         found = (
@@ -194,27 +201,26 @@ def _unit_s(name: str) -> float | None:
 
 def _values(cells: NDArray) -> list[Any]:
     """Return a column's numbers as numbers, so that 10 and 10.0 are one value, and its missing cells as None."""
-    marks = decimal_marks(cells) or "."
-    values: list[Any] = []
-    for cell in cells:
-        try:
-            number = parse_number(cell, marks)
-        except InputError:
-            number = None
-        if number is not None and math.isnan(number):
-            values.append(None)
-        elif (
-            number is None or cell.isalpha() or re.match(r"0\d", cell)
-        ):  # also yes and no, and names such as 007
-            values.append(cell)
-        else:
-            values.append(int(number) if number.is_integer() else number)
-    return values
+    marks = decimal_marks(distinct := set(cells)) or "."
+    values = {cell: _value(cell, marks) for cell in distinct}
+    return [values[cell] for cell in cells]
+
+
+def _value(cell: str, marks: str) -> Any:
+    try:
+        number = parse_number(cell, marks)
+    except InputError:
+        return cell
+    if math.isnan(number):
+        return None
+    if math.isinf(number) or cell.isalpha() or re.match(r"0\d", cell):  # yes and no, and names such as 007
+        return cell
+    return int(number) if number.is_integer() else number
 
 
 def _span(start_s: float, end_s: float) -> str:
     start, end = (
-        "no end" if math.isinf(t) else f"{format_utc(t)!s:.19}Z" if t > EPOCH_LIKE_S else f"{t:g} s"
+        "no end" if t >= LATEST_S else f"{format_utc(t)!s:.19}Z" if t > EPOCH_LIKE_S else f"{t:g} s"
         for t in (start_s, end_s)
     )
     return f"from {start} to {end}"

@@ -1,5 +1,6 @@
 """Where a recorded window's label comes from: a fixed one, a schedule, or announcements. Never from a model."""
 
+import bisect
 import itertools
 import math
 import threading
@@ -163,9 +164,14 @@ def _weigh(
     edges = sorted(
         {start_s, end_s, *(min(max(t, start_s), end_s) for e in entries for t in (e.start_s, e.end_s))}
     )
+    stretches: list[list[int]] = [[] for _ in edges[1:]]
+    for k, entry in enumerate(entries):
+        for on in stretches[
+            bisect.bisect_left(edges, entry.start_s) : bisect.bisect_left(edges, entry.end_s)
+        ]:
+            on.append(k)
     seconds: Counter[Any] = Counter()
-    for low, high in itertools.pairwise(edges):
-        on = [k for k, entry in enumerate(entries) if entry.start_s <= (low + high) / 2 < entry.end_s]
+    for on, (low, high) in zip(stretches, itertools.pairwise(edges), strict=True):
         on = [k for k in on if entries[k].label != BENIGN] or on
         for k in on or [-1]:
             seconds[k] += high - low  # type: ignore[assignment]
@@ -198,4 +204,4 @@ def _signal_span(window: Window) -> tuple[float, float]:
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and math.isfinite(value)
+    return isinstance(value, int | float) and abs(value) < 1e300

@@ -12,7 +12,8 @@ from matplotlib import dates, ticker
 from numpy.typing import NDArray
 
 from .markup import Child, tag
-from .trace import NO_DATA, SECONDS, UTC, Series, Trace
+from .series import Series
+from .trace import NO_DATA, SECONDS, UTC, Trace
 
 COLOURS = {
     "benign": "#cfe8d5",
@@ -29,6 +30,7 @@ _OTHER_COLOURS = ("#8c564b", "#17a2b8", "#7a7d00", "#e377c2", "#5b4bd6")
 _LINE_COLOURS = ("#1f4e8c", "#d1351b")
 _HEIGHT = 100
 _LEAST_BAR = 30
+_VERDICTS_AT_ONCE = 1 << 15
 
 Span = tuple[float, float, str]
 """A start, an end and a label."""
@@ -112,12 +114,14 @@ class Panel:
 
     def add_verdicts(self, name: Child, trace: Trace) -> None:
         """An alarm's bar is as high as its share of the column, and never too low to see."""
-        start, end = self._x(trace.start), self._x(trace.until)
-        first = np.floor(start + 1e-6).clip(0, self.columns - 1).astype(int)
-        last = np.ceil(end - 1e-6).clip(first + 1, self.columns).astype(int)
         counts = np.zeros((len(trace.labels), self.columns + 1))
-        np.add.at(counts, (trace.codes, first), 1)
-        np.add.at(counts, (trace.codes, last), -1)
+        for at in range(0, len(trace.codes), _VERDICTS_AT_ONCE):
+            part = slice(at, at + _VERDICTS_AT_ONCE)
+            first = np.floor(self._x(trace.start[part]) + 1e-6).clip(0, self.columns - 1).astype(int)
+            last = np.ceil(self._x(trace.until(part)) - 1e-6).clip(first + 1, self.columns).astype(int)
+            row = trace.codes[part].astype(int) * counts.shape[1]
+            np.add.at(counts.ravel(), row + first, 1.0)
+            np.add.at(counts.ravel(), row + last, -1.0)
         counts = counts.cumsum(axis=1)[:, :-1]
         total = np.maximum(counts.sum(axis=0), 1)
         alarms = counts * trace.alarms[:, None]
@@ -143,12 +147,12 @@ class Panel:
 
     def add_series(self, name: Child, lines: Sequence[Series], shading: Sequence[Span] = ()) -> None:
         """Draw each column's mean, over a band from its least to its greatest value. No data adds no row."""
-        binned = [self._bin(*line) for line in lines]
+        binned = [self._bin(line) for line in lines]
         if not len(binned[0][0]):
             return
         everything = np.concatenate([values for _, _, *limits in binned for values in limits])
         low, high = everything.min(), everything.max()
-        margin = max(0.1 * (high - low), 1e-4 * abs(high)) if high > low else max(1, 0.1 * abs(high))
+        margin = max(0.1 * (high - low), 1e-4 * abs(high)) if high > low + 1e-12 else max(1, 0.1 * abs(high))
         low, high = low - margin, high + margin
         ticks = number_ticks(low, high, 3)
         grid = "".join(f"M{place * self.columns:.1f} 0V{_HEIGHT}" for place, _ in self._ticks)
@@ -167,16 +171,19 @@ class Panel:
             )
         self.add(name, self._svg(64, "plot", *shapes), ticks)
 
-    def _bin(self, times: NDArray, values: NDArray) -> tuple[NDArray, NDArray, NDArray, NDArray]:
-        x = self._x(times)
-        keep = np.isfinite(values) & (x >= -1e-3) & (x <= self.columns + 1e-3)
-        x, values = x[keep], values[keep]
-        column = np.minimum(x.astype(int), self.columns - 1)
+    def _bin(self, series: Series) -> tuple[NDArray, NDArray, NDArray, NDArray]:
         least, most = np.full(self.columns, np.inf), np.full(self.columns, -np.inf)
-        np.minimum.at(least, column, values)
-        np.maximum.at(most, column, values)
-        used, counts = np.unique(column, return_counts=True)
-        x, mean = (np.bincount(column, weights)[used] / counts for weights in (x, values))
+        sums = np.zeros((3, self.columns))
+        for times, values in series:
+            x = self._x(times)
+            keep = np.isfinite(values) & (x >= -1e-3) & (x <= self.columns + 1e-3)
+            x, values = x[keep], values[keep]
+            column = np.minimum(x.astype(int), self.columns - 1)
+            np.minimum.at(least, column, values)
+            np.maximum.at(most, column, values)
+            sums += [np.bincount(column, weights, self.columns) for weights in (None, x, values)]
+        used = sums[0] > 0
+        x, mean = sums[1:, used] / sums[0, used]
         return x, mean, least[used], most[used]
 
     def element(self) -> Element:

@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from ..jamming.judge import NO_DATA
 from ..models.spec import BENIGN
-from ..recordings.dataset import in_order
+from .trace import NO_DATA
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,12 +25,15 @@ class Confusion:
     @property
     def labels(self) -> tuple[str, ...]:
         """The labels of the rows and of the columns alike."""
+        from ..recordings.dataset import in_order  # which loads compiled code, and most reports never ask
+
         return in_order([*self._labels, *(label for pair in self.counts for label in pair)])
 
     @property
     def matrix(self) -> list[list[int]]:
         """A row for each true label, and a column for each verdict."""
-        return [[self.counts[truth, verdict] for verdict in self.labels] for truth in self.labels]
+        labels = self.labels
+        return [[self.counts[truth, verdict] for verdict in labels] for truth in labels]
 
     @property
     def windows(self) -> int:

@@ -75,7 +75,7 @@ def write_report(
     sections = {
         "Timeline": plots.timeline(),
         "Accuracy": score_section(scores, source),
-        "Events": tables.event_tables(events, sum(len(trace.events) for trace in traces)),
+        "Events": tables.event_tables(events, sum(trace.kinds.total() for trace in traces)),
         "Spectrograms": plots.gallery(),
         "Sensors": plots.sensors(),
         "Models": tables.model_table(traces),
@@ -109,7 +109,7 @@ def _headline(traces: Sequence[Trace]) -> Element:
     sentences = []
     for chain in dict.fromkeys(trace.chain for trace in traces):
         own = [trace for trace in traces if trace.chain == chain]
-        kinds = Counter(event["kind"] for trace in own for event in trace.events)
+        kinds = sum((trace.kinds for trace in own), Counter[str]())
         named = ", ".join(f"{amount:,} {kind}" for kind, amount in kinds.most_common(8))
         verdicts = count(sum(len(trace.codes) for trace in own), "verdict")
         found = count(kinds.total(), f"{chain} event") if kinds else f"No {chain} events"

@@ -10,12 +10,13 @@ import numpy as np
 from ..core.errors import InputError
 from ..core.units import format_hz
 from ..kpi.replay import LogReplay
-from ..kpi.schema import INDEX, NAMES, SCHEMA, KpiLog
+from ..kpi.schema import HOLD_S, NAMES, SCHEMA, KpiLog
 from ..recordings.iq import Recording
 from .charts import Panel, Span, format_time, swatch
 from .markup import quiet, tag
+from .series import Series, extend
 from .tables import Listed, format_duration, longest
-from .trace import JAMMING, SNAPSHOTS, UTC, Trace, number
+from .trace import JAMMING, SNAPSHOTS, UTC, Trace
 
 if TYPE_CHECKING:
     from .spectrogram import Spectrograms
@@ -79,10 +80,15 @@ class Plots:
         if trace.clock == SNAPSHOTS:
             raise InputError(f"{trace.name} has no times to plot {name} against")
         origin_s = trace.origin if trace.clock == UTC else start_utc_s
-        times, *columns = LogReplay(kpis, name).until(trace.span[1] - trace.origin, origin_s, last=True).T
-        given = {kpi: (times + trace.origin, values) for kpi, values in zip(NAMES, columns, strict=True)}
-        merged = trace.kpis | {kpi: series for kpi, series in given.items() if np.isfinite(series[1]).any()}
-        trace.kpis = {kpi: merged[kpi] for kpi in NAMES if kpi in merged}
+        replay, length_s = LogReplay(kpis, name), trace.span[1] - trace.origin
+        replay.check(origin_s, length_s)
+        shift_s, given = replay.shift_s(origin_s), dict[str, Series]()
+        for piece in kpis.pieces(shift_s - HOLD_S):
+            if piece.times_s[0] > shift_s + length_s:
+                break
+            times = piece.times_s - shift_s + trace.origin
+            extend(given, trace.spool, times, dict(zip(NAMES, piece.values.T, strict=True)))
+        trace.kpis |= given
 
     def timeline(self) -> list[Element]:
         """One panel for all that is in UTC, and one for each chain that counts from its own start."""
@@ -128,7 +134,7 @@ class Plots:
             panel.add_spans("events", spans)
 
     def sensors(self) -> list[Element]:
-        rows = sum(len(trace.series) + len(trace.kpis) for trace in self._traces)
+        rows = sum(1 + len(trace.series) + len(trace.kpis) for trace in self._traces)
         parts = []
         for place, trace in enumerate(self._traces, 1):
             panel = Panel(trace.clock, *trace.span, min(1000, max(20, _POINTS // rows)))
@@ -143,12 +149,15 @@ class Plots:
                 :100
             ]
             for name, keys in _SERIES.items():
-                if keys[0] in trace.series and not (
-                    name == "Coverage" and not (trace.series[keys[0]][1] < 1).any()
-                ):
-                    panel.add_series(name, [trace.series[key] for key in keys], shading)
-            for name, series in trace.kpis.items():
-                panel.add_series(tag("code", name, title=SCHEMA[INDEX[name]].meaning), [series], shading)
+                if keys[0] in trace.series and (name != "Coverage" or trace.series["coverage"].least < 1):
+                    panel.add_series(
+                        name, [trace.series[key] for key in keys if key in trace.series], shading
+                    )
+            for kpi in SCHEMA:
+                if kpi.name in trace.kpis:
+                    panel.add_series(
+                        tag("code", kpi.name, title=kpi.meaning), [trace.kpis[kpi.name]], shading
+                    )
             heading = tag("h3", f"{trace.name} ({trace.chain})", id=f"sensor-{place}")
             parts += [heading, panel.element(), quiet(_HOW_TO_READ + scale)]
         return parts
@@ -177,12 +186,10 @@ class Plots:
 
 
 def _same_tuning(trace: Trace, recording: Recording) -> bool:
-    def agrees(logged: object, recorded: float | None) -> bool:
-        value = number(logged)
-        return not value or not recorded or math.isclose(value, recorded, rel_tol=1e-6)
+    def agrees(logged: float | None, recorded: float | None) -> bool:
+        return not logged or not recorded or math.isclose(logged, recorded, rel_tol=1e-6)
 
     return any(
-        agrees(stint.settings["rate_hz"], recording.rate_hz)
-        and agrees(stint.settings["frequency_hz"], recording.frequency_hz)
-        for stint in trace.stints
+        agrees(rate_hz, recording.rate_hz) and agrees(frequency_hz, recording.frequency_hz)
+        for rate_hz, frequency_hz in trace.tunings
     )

@@ -14,8 +14,8 @@ from ..recordings.schedule import JammerSchedule
 from .charts import Span, format_time, swatch
 from .confusion import Confusion
 from .markup import Child, quiet, table, tag
-from .tables import MOST_ROWS, count, format_duration, more_rows
-from .trace import CLEAR, JAMMING, SPOOFING, UTC, Trace
+from .tables import count, format_duration, more_rows
+from .trace import CLEAR, JAMMING, MOST_ROWS, SPOOFING, UTC, Trace
 
 _SLACK_S = 0.005
 _SPOOFED = "spoofed"
@@ -96,7 +96,7 @@ def score(trace: Trace, spans: list[Span], within: tuple[float, float] = (-math.
     start, end = (trace.start + _SLACK_S, trace.end - _SLACK_S) if windows else (trace.start + 1e-6,) * 2
     names = list(dict.fromkeys([BENIGN, *(label for *_, label in spans)]))
     untouched, unclear = -1, -2
-    truth = np.full(len(start), untouched)
+    truth = np.full(len(start), untouched, np.int32)
     detections, reach = [], np.maximum.accumulate(end)
     for on, off, label in sorted(set(spans)):
         touched = slice(reach.searchsorted(on), start.searchsorted(off))
@@ -105,7 +105,7 @@ def score(trace: Trace, spans: list[Span], within: tuple[float, float] = (-math.
         truth[touched] = np.where(whole, code, unclear)
         if label != BENIGN and touched.start < touched.stop:
             delays = (trace.end if windows else trace.start)[touched] - on
-            hits = alarm[touched], said[trace.codes[touched]] == label
+            hits = alarm[touched], (said == label)[trace.codes[touched]]
             first, named = (max(0.0, float(delays[hit][0])) if hit.any() else None for hit in hits)
             share = float(alarm[touched][whole if whole.any() else ~whole].mean())
             # A sensor that began later, or was down just then, has no delay to show.

@@ -10,10 +10,7 @@ from ..core.episode import Event
 from ..core.units import format_hz
 from .charts import format_time, swatch
 from .markup import Child, quiet, table, tag
-from .trace import JAMMING, NO_DATA, SNAPSHOTS, Trace, number
-
-MOST_EVENTS = 1000
-MOST_ROWS = 200
+from .trace import JAMMING, MOST_EVENTS, NO_DATA, SNAPSHOTS, Trace, number
 
 Listed = tuple[int, Trace, Event]
 """An event, with its number in the report."""
@@ -42,7 +39,7 @@ def _time(time: float, trace: Trace) -> Element:
 
 def sensor_table(traces: Sequence[Trace]) -> Element:
     def row(place: int, trace: Trace) -> list[Child]:
-        blind = np.count_nonzero(np.array(trace.labels)[trace.codes] == NO_DATA)
+        blind = np.count_nonzero((np.array(trace.labels) == NO_DATA)[trace.codes])
         alarms, total = np.count_nonzero(trace.alarms[trace.codes]), len(trace.codes)
         start, end = trace.span
         return [
@@ -52,7 +49,7 @@ def sensor_table(traces: Sequence[Trace]) -> Element:
             format_duration(end - start, trace.clock),
             f"{total:,}",
             f"{alarms:,} ({alarms / total:.1%})",
-            f"{len(trace.events):,}",
+            f"{trace.kinds.total():,}",
             *(f"{amount:,}" if amount else None for amount in (blind, trace.shed, trace.runs - 1)),
         ]
 
@@ -62,14 +59,24 @@ def sensor_table(traces: Sequence[Trace]) -> Element:
 
 def list_events(traces: Sequence[Trace]) -> list[Listed]:
     """Number the events in order of time, and keep the longest if there are too many for a page."""
-    pairs = [(trace, event) for trace in traces for event in trace.events]
-    pairs.sort(key=lambda pair: (pair[0].chain, pair[0].clock, pair[1]["start"]))
-    listed = [(place, *pair) for place, pair in enumerate(pairs, 1)]
+    listed, before = [], 0
+    for axis in sorted({(trace.chain, trace.clock) for trace in traces}):
+        own = [trace for trace in traces if (trace.chain, trace.clock) == axis]
+        places = (
+            1
+            + before
+            + np.concatenate([trace.event_starts for trace in own]).argsort(kind="stable").argsort()
+        )
+        first = 0
+        for trace in own:
+            listed += [(int(places[first + event["place"]]), trace, event) for event in trace.events]
+            first += len(trace.event_starts)
+        before += first
     return sorted(longest(listed, MOST_EVENTS), key=lambda entry: entry[0])
 
 
 def longest(listed: Sequence[Listed], most: int) -> list[Listed]:
-    return sorted(listed, key=lambda entry: entry[2]["start"] - entry[2]["end"])[:most]
+    return sorted(listed, key=lambda entry: (entry[2]["start"] - entry[2]["end"], entry[0]))[:most]
 
 
 def event_tables(listed: Sequence[Listed], total: int) -> list[Element]:
@@ -132,7 +139,7 @@ def model_table(traces: Sequence[Trace]) -> list[Element]:
     rows = [
         [
             trace.name,
-            tag("code", str(stint.settings["model"])) if stint.settings["model"] else "not in the log",
+            tag("code", stint.settings["model"]) if stint.settings["model"] else "not in the log",
             _time(stint.start, trace),
             _time(stint.end, trace),
             f"{stint.count:,}",
@@ -141,19 +148,17 @@ def model_table(traces: Sequence[Trace]) -> list[Element]:
             _show(stint.settings["gain_db"], "{:g} dB".format),
         ]
         for trace in traces
-        for stint in trace.stints[:MOST_ROWS]
+        for stint in trace.stints
     ]
     heads = ("Sensor", "Model", "From", "To", "Verdicts", "Tuned to", "Rate", "Gain")
-    return [table(heads, rows), *more_rows(sum(len(trace.stints) for trace in traces) - len(rows))]
+    return [table(heads, rows), *more_rows(sum(trace.unlisted["stints"] for trace in traces))]
 
 
 def health_table(traces: Sequence[Trace]) -> list[Element]:
     rows: list[list[Child]] = [
-        [trace.name, _time(time, trace), text[:500]]
-        for trace in traces
-        for time, text in sorted(set(trace.health))[:MOST_ROWS]
+        [trace.name, _time(time, trace), text] for trace in traces for time, text in sorted(trace.health)
     ]
-    more = more_rows(sum(len(set(trace.health)) for trace in traces) - len(rows))
+    more = more_rows(sum(trace.unlisted["health"] for trace in traces))
     return [table(("Sensor", "Time", "Message"), rows), *more] if rows else []
 
 

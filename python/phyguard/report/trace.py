@@ -1,21 +1,32 @@
 """One sensor's verdicts as columns on one time axis, with the events that they make."""
 
+import contextlib
+import heapq
 import math
-from collections.abc import Sequence
+import reprlib
+from array import array
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.cells import LATEST_S
 from ..core.clock import EPOCH_LIKE_S, parse_utc
 from ..core.episode import Event
+from ..core.errors import InputError, PhyGuardError
 from ..core.events import EventTracker
+from ..core.spool import Spool
 from ..kpi.schema import INDEX
+from ..recordings.schedule import MOST_LABELS
+from .series import Series, extend
 
 JAMMING, SPOOFING = "jamming", "spoofing"
 UTC, SECONDS, SNAPSHOTS = "UTC", "seconds", "snapshots"
 CLEAR, NO_DATA = {JAMMING: "benign", SPOOFING: "genuine"}, "no_data"
+MOST_EVENTS, MOST_ROWS = 1000, 200
+"""How many events a page lists, and how many rows for each sensor in its other tables."""
 
 _MEASURED = {
     JAMMING: ("confidence", "power_dbfs", "coverage", "latency_ms"),
@@ -35,12 +46,23 @@ _FOR_EVENTS = (
 _RESYNC_S = 10.0
 """Reading UTC text is slow, and the stream's clock keeps step with it for far longer than this."""
 
-Series = tuple[NDArray[np.float64], NDArray[np.float64]]
-
 
 def number(value: Any) -> float | None:
     """Return a finite number as it is, and None for anything else that a log may hold."""
     return value if type(value) in (int, float) and abs(value) < 1e30 else None
+
+
+def text(value: Any, most: int = 200) -> str:
+    """Return anything that a log may hold as text of a bounded length."""
+    return value[:most] if type(value) is str else reprlib.repr(value)
+
+
+def utc_of(record: dict[str, Any]) -> float:
+    """Return the epoch seconds of a record's ``utc``, or raise ``InputError``."""
+    with contextlib.suppress(OverflowError):
+        if 0 <= (time_s := parse_utc(text(record.get("utc")))) < LATEST_S:
+            return time_s
+    raise InputError("the time is out of range")
 
 
 def stamp_of(verdict: dict[str, Any]) -> tuple[str, str, float, float, float] | None:
@@ -49,18 +71,19 @@ def stamp_of(verdict: dict[str, Any]) -> tuple[str, str, float, float, float] | 
     if verdict.get("jammed", "") in (True, False, None) and start is not None and end is not None:
         return (
             (JAMMING, UTC if verdict.get("utc") else SECONDS, start, end, end)
-            if 0 <= start < end < 1e10
+            if 0 <= start < end < LATEST_S
             else None
         )
     index, time_s = number(verdict.get("index")), number(verdict.get("time"))
     if (
         verdict.get("spoofed", "") not in (True, False, None)
         or index is None
-        or not 0 <= (time_s or 0) < 1e10
+        or abs(index) > 1e12
+        or not 0 <= (time_s or 0) < LATEST_S
     ):
         return None
     if time_s is None:
-        time_s = parse_utc(str(verdict["utc"])) if verdict.get("utc") else None
+        time_s = utc_of(verdict) if verdict.get("utc") else None
     if time_s is None:
         return SPOOFING, SNAPSHOTS, index, index, index
     return SPOOFING, UTC if verdict.get("utc") or time_s > EPOCH_LIKE_S else SECONDS, time_s, time_s, index
@@ -82,31 +105,41 @@ class Trace:
 
     Attributes:
         origin: the time on that axis at which the first stream began.
-        events: the end event of each episode.
-        health: the time and text of each message about the sensor itself.
+        events: the end events of the longest episodes, each with its ``place`` in ``event_starts``.
+        kinds: how many episodes there were of each kind.
+        health: the time and text of the earliest messages about the sensor itself.
+        stints: the first of them.
+        unlisted: how many more there were of ``health`` and of ``stints``.
+        tunings: the rates and frequencies that occur.
     """
 
     name: str
     chain: str
     clock: str
+    spool: Spool
     origin: float = 0.0
     runs: int = 1
     shed: int = 0
     order: float = -math.inf
     newest: float = -math.inf
     events: list[Event] = field(default_factory=list)
-    health: list[tuple[float, str]] = field(default_factory=list)
+    kinds: Counter[str] = field(default_factory=Counter)
+    health: set[tuple[float, str]] = field(default_factory=set)
     stints: list[Stint] = field(default_factory=list)
+    unlisted: Counter[str] = field(default_factory=Counter)
+    tunings: set[tuple[float | None, float | None]] = field(default_factory=set)
     series: dict[str, Series] = field(default_factory=dict)
     kpis: dict[str, Series] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._tracker = EventTracker()
-        self._rows: list[Sequence[Any]] = []
-        self._labels: list[int] = []
+        self.event_starts = array("d")
+        self._tracker, self._measured = EventTracker(), _MEASURED[self.chain]
+        self._rows: list[Any] = []  # flat, like each of the KPIs' lists: a list of rows is much slower
+        self._kpi_rows: dict[tuple[str, ...], list[Any]] = {}
+        self._starts, self._ends, self._labels = array("d"), array("d"), array("h")
         self._codes: dict[tuple[str, bool | None], int] = {}
-        self._kpi_rows: dict[tuple[str, ...], list[Sequence[Any]]] = {}
         self._settings: list[Any] = []
+        self._stint = Stint({}, 0, 0)
         self._offset_s, self._synced_s, self._shed_now = 0.0, -math.inf, 0
 
     def resync(self) -> None:
@@ -117,16 +150,17 @@ class Trace:
         """Take the next verdict, and change it as it needs. One whose UTC cannot be read raises ``InputError``."""
         restarted = order <= self.order
         if self.clock == UTC and (restarted or not 0 <= start - self._synced_s < _RESYNC_S):
-            self._offset_s = parse_utc(str(verdict["utc"])) - start if verdict.get("utc") else 0.0
+            self._offset_s = utc_of(verdict) - start if verdict.get("utc") else 0.0
             self._synced_s = start
         if restarted:
             self._finish_run()
             self.runs += 1
         start, end = start + self._offset_s, end + self._offset_s
-        if not self._rows:
+        if not self._starts:
             self.origin = self._offset_s if self._offset_s or self.clock != UTC else start
         self.order, self.newest = order, start
-        self._shed_now = int(number(verdict.get("shed")) or self._shed_now)
+        if shed := verdict.get("shed"):
+            self._shed_now = int(number(shed) or self._shed_now)
 
         if self.chain == JAMMING:
             alarm, label = verdict["jammed"], verdict.get("label") or "unknown"
@@ -134,82 +168,132 @@ class Trace:
         else:
             alarm, label = verdict["spoofed"], "spoofed"
             verdict["time"] = None if self.clock == SNAPSHOTS else start
-        label = NO_DATA if alarm is None else str(label) if alarm else CLEAR[self.chain]
-        self._labels.append(self._codes.setdefault((label, alarm), len(self._codes)))
-        self._rows.append((start, end, *map(verdict.get, _MEASURED[self.chain])))
-        if (kpis := verdict.get("kpi")) and isinstance(kpis, dict):
-            self._kpi_rows.setdefault(tuple(kpis), []).append((end, *kpis.values()))
+        label = NO_DATA if alarm is None else text(label) if alarm else CLEAR[self.chain]
+        if (code := self._codes.setdefault((label, alarm), len(self._codes))) == MOST_LABELS:
+            raise PhyGuardError(
+                f"{self.name} has more than {MOST_LABELS} labels: is its log one of verdicts?"
+            )
+        self._labels.append(code)
+        self._starts.append(start)
+        self._ends.append(end)
+        self._rows += map(verdict.get, self._measured)
+        if (kpis := verdict.get("kpi")) and type(kpis) is dict:
+            row = self._kpi_rows.setdefault(tuple(kpis), [])
+            row.append(end)
+            row += kpis.values()
         if (settings := [*map(verdict.get, _SETTINGS)]) != self._settings:
-            self._settings = settings
-            self.stints.append(Stint(dict(zip(_SETTINGS, settings, strict=True)), start, end))
-        self.stints[-1].end = end
-        self.stints[-1].count += 1
+            self._begin_stint(settings, start)
+        self._stint.end = end
+        self._stint.count += 1
 
         verdict["utc"] = verdict["sensor"] = None
         if alarm:
             found = verdict.get("interference")
             verdict |= {key: number(verdict[key]) for key in _FOR_EVENTS if key in verdict}
-            verdict["label"] = label
+            verdict["label"], verdict["kpi"] = label, None
+            verdict["reason"] = text(verdict.get("reason") or "")
             verdict["interference"] = (
                 {k: number(v) for k, v in found.items()} if isinstance(found, dict) else None
             )
-        self._keep(self._tracker.update(verdict))
+        if events := self._tracker.update(verdict):
+            self._keep(events)
+
+    def add_health(self, time: float, message: str) -> None:
+        self.health.add((time, message))
+        if len(self.health) >= 2 * MOST_ROWS:
+            self._trim()
+
+    def _begin_stint(self, settings: list[Any], start: float) -> None:
+        self._settings, (model, *numbers) = settings, settings
+        known: dict[str, Any] = dict(zip(_SETTINGS, [text(model or ""), *map(number, numbers)], strict=True))
+        self._stint = Stint(known, start, start)
+        if len(self.tunings) < 100 * MOST_ROWS:
+            self.tunings.add((known["rate_hz"], known["frequency_hz"]))
+        if len(self.stints) < MOST_ROWS:
+            self.stints.append(self._stint)
+        else:
+            self.unlisted["stints"] += 1
 
     def _keep(self, events: list[Event]) -> None:
         for event in events:
             if event["event"] == "end":
                 if event["start"] is None:
                     event["start"], event["end"] = event["start_index"], event["end_index"] + 1
-                self.events.append(event)
+                self.events.append(event | {"place": len(self.event_starts), "model": None})
+                self.event_starts.append(event["start"])
+                self.kinds[event["kind"]] += 1
+        if len(self.events) >= 2 * MOST_EVENTS:
+            self._trim()
+
+    def _trim(self) -> None:
+        """Drop what no page will list."""
+        if len(self.events) > MOST_EVENTS:
+            self.events = heapq.nsmallest(
+                MOST_EVENTS, self.events, lambda e: (e["start"] - e["end"], e["start"])
+            )
+        self.unlisted["health"] += max(0, len(self.health) - MOST_ROWS)
+        self.health = set(heapq.nsmallest(MOST_ROWS, self.health))
 
     def _finish_run(self) -> None:
         self._keep(self._tracker.finish())
         self.shed, self._shed_now = self.shed + self._shed_now, 0
 
+    def put_aside(self) -> None:
+        """Move the measurements of the latest verdicts out of memory."""
+        if self._rows:
+            table = _floats(self._rows, len(self._measured))
+            middle = (np.array(self._starts[-len(table) :]) + np.array(self._ends[-len(table) :])) / 2
+            extend(self.series, self.spool, middle, dict(zip(self._measured, table.T, strict=True)))
+        if self._kpi_rows:
+            tables = {names: _floats(rows, 1 + len(names)) for names, rows in self._kpi_rows.items()}
+            ends = np.concatenate([table[:, 0] for table in tables.values()])
+            columns, at = (
+                {name: np.full(len(ends), np.nan) for name in INDEX.keys() & set().union(*tables)},
+                0,
+            )
+            for names, table in tables.items():
+                for name in columns.keys() & names:
+                    columns[name][at : at + len(table)] = table[:, 1 + names.index(name)]
+                at += len(table)
+            extend(self.kpis, self.spool, ends, columns)
+        self._rows, self._kpi_rows = [], {}
+
     def close(self) -> None:
         self._finish_run()
-        table = _floats(self._rows)
-        order = np.argsort(table[:, 0], kind="stable")
-        self.start, self.end, *columns = table[order].T
-        self.codes = np.array(self._labels)[order]
-        """Each verdict's place in ``labels`` and ``alarms``."""
+        self.put_aside()
+        self._trim()
+        self.start, self.end, self.codes = map(np.asarray, (self._starts, self._ends, self._labels))
+        """``codes`` holds each verdict's place in ``labels`` and ``alarms``."""
+        if (self.start[1:] < self.start[:-1]).any():
+            order = np.argsort(self.start, kind="stable")
+            for column in (self.start, self.end, self.codes):
+                column[:] = column[order]
         self.labels = [label for label, _ in self._codes]
         self.alarms = np.array([bool(alarm) for _, alarm in self._codes])
         if self.chain == SPOOFING:
             steps = np.diff(self.start)
-            self.end = self.start + (np.median(steps[steps > 0]) if (steps > 0).any() else 1)
-        middle = (self.start + self.end) / 2
-        self.series = {
-            name: (middle, values) for name, values in zip(_MEASURED[self.chain], columns, strict=True)
-        }
-        parts: dict[str, list[NDArray]] = {}
-        for names, rows in self._kpi_rows.items():
-            table = _floats(rows)
-            for column, name in enumerate(names, 1):
-                parts.setdefault(name, []).append(table[:, [0, column]])
-        for name in sorted(parts.keys() & INDEX.keys(), key=INDEX.__getitem__):
-            times, values = np.concatenate(parts[name]).T
-            self.kpis[name] = times, values
-        self._rows, self._labels, self._kpi_rows = [], [], {}
+            step = np.median(steps[steps > 0]) if (steps > 0).any() else 1
+            self.end += step
+            for series in self.series.values():
+                series.shift = step / 2
 
     @property
     def span(self) -> tuple[float, float]:
         return float(self.start[0]), float(self.end.max())
 
-    @property
-    def until(self) -> NDArray[np.float64]:
-        """Where each verdict gives way to the next, since windows may overlap."""
+    def until(self, part: slice) -> NDArray[np.float64]:
+        """Where each of these verdicts gives way to the next, since windows may overlap."""
+        start, end = self.start[part], self.end[part]
+        following = self.start[part.start + 1 : part.stop + 1]
         if self.chain == SPOOFING:  # packets come unevenly, so only a long silence is a gap
-            return np.r_[
-                np.minimum(self.start[1:], (self.start + 20 * (self.end - self.start))[:-1]), self.end[-1]
-            ]
-        return np.minimum(self.end, np.r_[self.start[1:], np.inf])
+            end = np.r_[(start + 20 * (end - start))[: len(following)], end[len(following) :]]
+        return np.minimum(end, np.r_[following, np.inf][: len(end)])
 
 
-def _floats(rows: list[Sequence[Any]]) -> NDArray[np.float64]:
+def _floats(values: list[Any], width: int) -> NDArray[np.float64]:
     try:
-        table = np.array(rows, float)
+        flat = np.fromiter(values, float, len(values))
     except (TypeError, ValueError, OverflowError):
-        table = np.array([[number(value) for value in row] for row in rows], float)
-    table[~(np.abs(table) < 1e30)] = np.nan
-    return table
+        flat = np.array([*map(number, values)], float)
+    flat[~(np.abs(flat) < 1e30)] = np.nan
+    return flat.reshape(-1, width)
