@@ -7,6 +7,7 @@ import numpy as np
 from ..core.errors import InputError
 from ..jamming.rows import ROW
 from ..kpi.schema import NAMES
+from ._items import as_bytes, as_records
 from ._qt_board import Display
 from ._qt_jamming import JammingBoard
 
@@ -26,14 +27,14 @@ class jamming_display(Display):
         if unknown := [name for name in kpis if name not in NAMES]:
             raise InputError(f"there is no KPI {unknown[0]!r}: choose from {', '.join(NAMES)}")
         board = JammingBoard(span_s, kpis)
-        super().__init__("Jamming Display", board, [ROW], on_error)
+        super().__init__("Jamming Display", board, [as_bytes(ROW)], on_error)
         self._spectrogram = board.spectrogram
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
         return [1]
 
     def general_work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
-        if len(rows := input_items[0]):
+        if len(rows := as_records(input_items[0], ROW)):
             self._spectrogram.add(rows)
         self.consume(0, len(rows))
         return 0
