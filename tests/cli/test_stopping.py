@@ -1,7 +1,9 @@
 import os
 import signal
+import threading
 
 import pytest
+from gnuradio.phyguard.core.signals import interruptible
 from gnuradio.phyguard.recordings.dataset_writer import DatasetWriter
 
 
@@ -16,3 +18,13 @@ def test_any_command_cleans_up_on_a_signal_and_on_its_echo(number, cli, tmp_path
     finally:
         signal.signal(number, earlier)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_signal_that_lands_in_a_finaliser_is_not_lost():
+    class Unlucky:
+        def __del__(self):
+            signal.raise_signal(signal.SIGTERM)
+
+    with pytest.raises(KeyboardInterrupt), interruptible():
+        Unlucky()
+        threading.Event().wait(60)

@@ -1,12 +1,18 @@
 """Makes the signals that ask a program to stop unwind its stack, as Ctrl-C does."""
 
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 _REPEAT_S = 2.0
+
+
+class _Stop(KeyboardInterrupt):
+    """Python would die of SIGINT at its exit if a plain one had passed through ``exec``, as in an import."""
 
 
 @contextmanager
@@ -40,10 +46,27 @@ def interruptible(*even_if_ignored: int) -> Iterator[list[int]]:
         if number == signal.SIGINT or time.monotonic() > calm_until_s:
             calm_until_s = time.monotonic() + _REPEAT_S
             received.append(number)
-            raise KeyboardInterrupt
+            raise _Stop
 
+    def again(unraisable: Any) -> None:
+        """An exception cannot leave a finaliser or a C library's callback, so the signal would be lost."""
+        nonlocal calm_until_s
+        if not (unraisable.exc_type is _Stop and received):
+            other(unraisable)
+            return
+        timers.append(threading.Timer(0.02, signal.pthread_kill, [threading.get_ident(), received[-1]]))
+        timers[-1].start()
+        calm_until_s = 0.0
+
+    timers: list[threading.Timer] = []
+    other, sys.unraisablehook = sys.unraisablehook, again
     with handling({*_heeded(), *even_if_ignored}, interrupt):
-        yield received
+        try:
+            yield received
+        finally:
+            sys.unraisablehook = other
+            for timer in timers:
+                timer.cancel()
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from ..core.files import atomic_write, read_at_most
 
 VERSION = 1
 OWNER_ONLY = 0o600
+SECRET_FILE = "exec.secret"
 _MOST_BUNDLE_BYTES = 100_000
 _MOST_BYTES = 200_000_000
 _EACH = "*"

@@ -18,6 +18,8 @@ from .bundle import Bundle
 from .documents import locked, read_document, write_document, write_text
 
 PORT = 9092
+PORTS_FILE = "ports.json"
+"""It exists while the server runs."""
 _UNFINISHED = ".unfinished"
 _ROLLBACK = "rollback to release "
 Roster = dict[str, dict[str, Any]]

@@ -24,11 +24,10 @@ from flwr.supercore.interceptors import SuperExecAuthClientInterceptor
 from flwr.supercore.interceptors.superexec_auth_interceptor import SERVERAPPIO_SUPEREXEC_METHODS
 
 from ..core.errors import PhyGuardError
-from .documents import read_document
-from .folder import Fleet
+from .documents import SECRET_FILE, read_document
+from .folder import PORTS_FILE, Fleet
 from .tasks import claim, heartbeats, loopback_channel
 
-PORTS_FILE, SECRET_FILE = "ports.json", "exec.secret"
 Session = tuple[int, str]
 """Flower's id of a node, and when it connected."""
 

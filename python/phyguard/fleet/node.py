@@ -12,12 +12,12 @@ from ..core.log import log
 from ..core.signals import interruptible
 from ..models.store import KEY_FILE, ModelStore
 from .bundle import Bundle
-from .documents import locked, write_text
+from .documents import SECRET_FILE, locked, write_text
 from .processes import Child, free_addresses
 from .settings import NodeSettings
 
 WORKER = f"{__package__}.worker:main"
-SECRET_FILE, SAID = "exec.secret", "phyguard: "
+SAID = "phyguard: "
 LOST = 3
 """The worker's exit status when its SuperNode has gone."""
 

@@ -12,11 +12,11 @@ from ..core.log import log
 from ..core.signals import interruptible
 from . import server_app
 from .delivery import Courier
-from .documents import locked, write_document, write_text
+from .documents import SECRET_FILE, locked, write_document, write_text
 from .exchange import GridNodes
-from .folder import Fleet, join_address, split_address
+from .folder import PORTS_FILE, Fleet, join_address, split_address
 from .keys import is_ip
-from .link import PORTS_FILE, SECRET_FILE, ServerLost, connect
+from .link import ServerLost, connect
 from .processes import Child, free_addresses
 
 

@@ -5,8 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from .documents import read_document
-from .folder import Fleet
-from .link import ServerLost, connect
+from .folder import PORTS_FILE, Fleet
 
 STATUS_FILE = "status.json"
 _UNHEARD = dict.fromkeys(("release", "model", "trains", "refused", "refusal", "reported"))
@@ -20,6 +19,10 @@ def last_reports(fleet: Fleet) -> dict[str, dict[str, Any]]:
 
 def online_nodes(fleet: Fleet) -> list[str] | None:
     """Return None if the server is not running."""
+    if not (fleet.folder / PORTS_FILE).exists():
+        return None
+    from .link import ServerLost, connect  # Flower takes a second to load
+
     with suppress(ServerLost), connect(fleet) as link:
         return list(link.sessions())
     return None

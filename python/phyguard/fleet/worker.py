@@ -16,7 +16,8 @@ from flwr.supernode.runtime.run_clientapp import pull_task_input, push_message, 
 from ..core.errors import describe
 from ..core.log import log
 from . import client_app
-from .node import LOST, SECRET_FILE
+from .documents import SECRET_FILE
+from .node import LOST
 from .processes import lower_priority
 from .settings import NodeSettings
 from .tasks import claim, heartbeats, loopback_channel
