@@ -106,7 +106,7 @@ def test_a_utc_log_lines_up_with_the_recordings_start(cli, tmp_path):
         ("air.cf32 --rate 1M --model junk", "not a usable ONNX model"),
         ("air.cf32 --rate 1M --model missing", "does not exist"),
         ("air.cf32 --rate 1M --window 0.25", "0.5 s, not 0.25 s"),
-        ("air.cf32 --rate 1M --hop 0.01", "least is 0.05"),
+        ("air.cf32 --rate 1M --hop 0.01", "outside 0.05 s to a day"),
         ("air.cf32 --rate 1M --site junk", "not a site profile"),
         ("air.cf32 --rate 1M --events air.cf32", "also an input"),
     ],

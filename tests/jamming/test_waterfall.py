@@ -3,9 +3,9 @@ import pytest
 import scipy.signal
 from air import carrier, chirp, noise
 from gnuradio.phyguard.core.errors import InputError
+from gnuradio.phyguard.jamming.pooling import pool_rows
 from gnuradio.phyguard.jamming.rows import ROW, SUMS
 from gnuradio.phyguard.jamming.waterfall import Waterfall
-from gnuradio.phyguard.jamming.pooling import pool_rows
 
 FRAMES, DEAD, CLIPPED = (SUMS.index(name) for name in ("frames", "dead_frames", "clipped"))
 

@@ -7,12 +7,15 @@ import pmt
 from gnuradio import gr
 
 from ._guard import Guarded
+from ._messages import unpack
 
 IN = pmt.intern("in")
 
 
 class callback_sink(Guarded, gr.basic_block):
     """Calls ``receive`` with each message on port ``in``, as plain Python values."""
+
+    unpacks = True
 
     def __init__(self, receive: Callable[[Any], None]) -> None:
         super().__init__(name="Output", in_sig=None, out_sig=None)
@@ -21,7 +24,7 @@ class callback_sink(Guarded, gr.basic_block):
         self.set_msg_handler(IN, self.handle)
 
     def handle(self, message: Any) -> None:
-        self._receive(pmt.to_python(message))
+        self._receive(unpack(message))
 
     def drain(self) -> None:
         """After the run, take the messages that crossed with the order to stop."""

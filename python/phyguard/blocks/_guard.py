@@ -15,6 +15,8 @@ from typing import Any, ClassVar
 
 from ..core.errors import InputError, PhyGuardError, describe
 from ..core.log import log
+from ..core.outbox import flush
+from ._gateway import QuickGateway
 
 WORK_DONE = -1
 
@@ -43,20 +45,22 @@ sys.excepthook = _report_uncaught
 
 
 def _exit_failed() -> None:
+    flush()
     sys.stdout.flush()
     sys.stderr.flush()
     os._exit(1)
 
 
-class Guarded:
+class Guarded(QuickGateway):
     """List this before the GNU Radio base class: ``class x(Guarded, gr.sync_block)``.
 
     ``on_error`` is ``exit``, which stops the program with status 1, or ``continue``, after which this block
     discards its input and the rest of the flowgraph runs on.
     """
 
-    gateway: Any
     instances: ClassVar[weakref.WeakSet[Any]] = weakref.WeakSet()
+    unpacks = False
+    """Whether its handlers read messages through ``_messages.unpack``."""
     _faults = 0
 
     def __init__(self, *, on_error: str = "exit", **block: Any) -> None:
@@ -97,7 +101,7 @@ class Guarded:
     def handle_general_work(self, noutput: int, ninput: list[int], inputs: Any, outputs: Any) -> int:
         if not self.failed:
             try:
-                return super().handle_general_work(noutput, ninput, inputs, outputs)  # type: ignore[misc]
+                return super().handle_general_work(noutput, ninput, inputs, outputs)
             except Exception as error:
                 self.fail(error)
         if self._on_error == "exit" or not any(ninput):
@@ -109,7 +113,7 @@ class Guarded:
     def handle_forecast(self, noutput: int, ninputs: int) -> list[int]:
         if not self.failed:
             try:
-                return super().handle_forecast(noutput, ninputs)  # type: ignore[misc]
+                return super().handle_forecast(noutput, ninputs)
             except Exception as error:
                 self.fail(error)
         return [1] * ninputs
@@ -117,6 +121,7 @@ class Guarded:
     def set_msg_handler(self, port: Any, handler: Callable[[Any], None]) -> None:
         @functools.wraps(handler)
         def guarded(message: Any) -> None:
+            self.keep_thread_state()
             try:
                 if not self.failed:
                     handler(message)

@@ -12,7 +12,7 @@ END = pmt.intern("end_of_recording")
 """On the last item of a recording."""
 
 KPI = pmt.intern("kpi")
-"""A port for KPI samples, and the tag that carries one: an f64vector of its time and the schema's values."""
+"""A port for KPI samples, and the tag that carries some: an f64vector of each one's time and the schema's values."""
 VERDICTS = pmt.intern("verdicts")
 EVENTS = pmt.intern("events")
 HEALTH = pmt.intern("health")

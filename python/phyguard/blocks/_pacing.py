@@ -2,11 +2,11 @@
 
 import time
 
-_STEP_S = 0.008
+_STEP_S = 0.016
 
 
 class Pacer:
-    """Lets items through no earlier than a radio would deliver them, in steps of a few milliseconds."""
+    """Lets items through no earlier than a radio would deliver them, in steps of a sixtieth of a second."""
 
     def __init__(self, rate_hz: float) -> None:
         self._rate_hz = rate_hz

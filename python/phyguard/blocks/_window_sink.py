@@ -50,6 +50,9 @@ class WindowSink(Guarded, gr.basic_block):
             self._changed.notify_all()
         if self._worker:
             self._worker.join(timeout=5)
+        with self._changed:  # what a stalled worker has left
+            self.shed += 0 if self.failed else len(self._waiting) + self._busy
+            self._waiting.clear()
         if self.shed:
             log.warning("%s could not keep up and shed %d windows", self.name(), self.shed)
         return True

@@ -11,6 +11,7 @@ from ..core.events import EventTracker
 from ..core.files import PathLike
 from ..core.jsonlines import JsonLinesWriter
 from ._guard import Guarded
+from ._messages import unpack
 from ._names import EVENTS, SYSTEM, VERDICTS
 
 
@@ -23,6 +24,8 @@ class event_tracker(Guarded, gr.basic_block):
         on_event: called with each event. Like the file, it also gets the end of an event that is open when
             the flowgraph is stopped from outside, by when other blocks no longer take messages.
     """
+
+    unpacks = True
 
     def __init__(
         self,
@@ -47,7 +50,7 @@ class event_tracker(Guarded, gr.basic_block):
         gr.basic_block.set_msg_handler(self, SYSTEM, self.handle_system)
 
     def handle_verdict(self, message: Any) -> None:
-        verdict = pmt.to_python(message)
+        verdict = unpack(message)
         self._live = "latency_ms" in verdict or ("spoofed" in verdict and bool(verdict.get("utc")))
         self._publish(self._tracker.update(verdict))
 

@@ -5,8 +5,6 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-import pmt
-
 from ..core.errors import InputError
 from ..core.files import PathLike
 from ..core.jsonlines import JsonLinesWriter
@@ -17,6 +15,7 @@ from ..jamming.levels import measure_levels
 from ..jamming.site import SiteProfile
 from ..jamming.window import Window
 from ..models.model import Model
+from ._messages import Publisher
 from ._names import HEALTH, VERDICTS
 from ._window_sink import WindowSink
 
@@ -65,10 +64,9 @@ class fedjam_classifier(WindowSink):
         self._output = JsonLinesWriter(output)
         self.on_verdict = on_verdict
         self._health = HealthMonitor()
-        self._started = False
-        self._shed_seen = 0
-        self.message_port_register_out(VERDICTS)
-        self.message_port_register_out(HEALTH)
+        self._judged = self._shed_seen = 0
+        self._publish, self._publish_health = Publisher(self, VERDICTS), Publisher(self, HEALTH)
+        self.prepare()  # compiling holds the interpreter's lock, so it must be over before the radio starts
 
     def start(self) -> bool:
         if self._watcher:
@@ -78,7 +76,9 @@ class fedjam_classifier(WindowSink):
     def stop(self) -> bool:
         if self._watcher:
             self._watcher.stop()
-        return super().stop()
+        super().stop()
+        self._output.close()
+        return True
 
     def prepare(self) -> None:
         warm_up(self.model, self.site)
@@ -94,11 +94,11 @@ class fedjam_classifier(WindowSink):
                 None,
                 f"the site profile does not apply: {self._site_path} was learned with {difference}",
             )
-            if not self._started:
+            if not self._judged:
                 raise InputError(f"{refusal}; learn one for these settings with phyguard site")
         levels = measure_levels(window) if window.has_spectrum else None
         verdict = judge(window, self.model, site, levels)
-        if not self._started:
+        if not self._judged:
             self._announce()
         verdict["sensor"] = self._sensor or (socket.gethostname() if window.live else None)
         if self._watcher:
@@ -107,9 +107,11 @@ class fedjam_classifier(WindowSink):
             verdict |= {
                 "latency_ms": round(1e3 * (time.monotonic() - window.released_s), 2),
                 "shed": self.shed,
+                "lost": window.number - self._judged,
             }
-        self.message_port_pub(VERDICTS, pmt.to_pmt(verdict))
-        self._output.write(verdict)
+        self._judged += 1
+        self._publish(verdict)
+        self._output.write(verdict, wait=not window.live)
         if self.on_verdict:
             self.on_verdict(verdict)
 
@@ -126,7 +128,7 @@ class fedjam_classifier(WindowSink):
             model_refused=self._watcher.refusal if self._watcher else None,
         ):
             (log.warning if event["active"] else log.info)("at %g s: %s", window.start_s, event["message"])
-            self.message_port_pub(HEALTH, pmt.to_pmt({**event, "sensor": verdict["sensor"]}))
+            self._publish_health({**event, "sensor": verdict["sensor"]})
 
     def _swap(self) -> bool:
         newest = self._watcher.current if self._watcher else None
@@ -136,7 +138,6 @@ class fedjam_classifier(WindowSink):
         return True
 
     def _announce(self) -> None:
-        self._started = True
         log.info(
             "model %s runs on %s", self.model.id, self.model.provider.upper().replace("TENSORRT", "TensorRT")
         )

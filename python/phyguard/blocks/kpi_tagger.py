@@ -1,7 +1,6 @@
 """KPI Tagger: puts KPI samples on the rows of their time, as tags."""
 
-import heapq
-import itertools
+import math
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -10,19 +9,23 @@ import numpy as np
 import pmt
 from gnuradio import gr
 
-from ..core.clock import EPOCH_LIKE_S, parse_utc
+from ..core.clock import EPOCH_LIKE_S, parse_utc, wall_offset_s
 from ..core.errors import InputError
 from ..core.files import PathLike
 from ..core.log import log
 from ..jamming.rows import ROW, ROW_S
+from ..kpi.flood import Allowance
+from ..kpi.live import LiveKpis
 from ..kpi.logs import read_log
 from ..kpi.replay import LogReplay
-from ..kpi.schema import KpiLog, to_vector
+from ..kpi.schema import INDEX, KpiLog
+from ..kpi.timed import WIDTH
 from ._guard import Guarded
 from ._items import as_bytes, as_records
 from ._names import DONE, KPI
 
-_MOST_WAITING = 100_000
+MOST_SAMPLES_PER_S = 10_000
+_BATCH_ROWS = 25  # windows end on multiples of this at the usual hops, so batches do not delay them
 
 
 class kpi_tagger(Guarded, gr.sync_block):
@@ -38,6 +41,8 @@ class kpi_tagger(Guarded, gr.sync_block):
         late: how many live samples came after their row had gone. They still count for later windows.
         newest_s: the host time of the newest live sample.
     """
+
+    takes_batches = True
 
     def __init__(
         self,
@@ -60,57 +65,45 @@ class kpi_tagger(Guarded, gr.sync_block):
         elif path:
             self._replay = LogReplay(read_log(path, columns, station), str(path))
         self._max_wait_s = max_wait_s
-        self._waiting: list[tuple[float, int, np.ndarray]] = []
-        self._order = itertools.count()
-        self._released_s = 0.0
-        self._heard_until_s = 0.0
+        self._live, self._allowance = LiveKpis(), Allowance(MOST_SAMPLES_PER_S)
+        self._heard: list[float] = []
+        self._flooded = 0
+        self._is_live, self._released_s = False, 0.0
         self._warned: set[str] = set()
         self.message_port_register_in(KPI)
         self.set_msg_handler(KPI, self.handle)
         self.message_port_register_out(DONE)
         self.set_min_output_buffer(256)
 
+    @property
+    def dropped(self) -> int:
+        """How many live samples were not used: there were too many, or their times were in the future."""
+        return self._flooded + self._live.dropped
+
     def handle(self, message: Any) -> None:
-        sample = pmt.to_python(message)
-        sample = sample[0] if isinstance(sample, tuple) and sample else sample  # a PDU's metadata
-        values = to_vector(sample) if isinstance(sample, dict) else None
-        if values is None or np.isnan(values).all():
-            self._warn_once(f"ignoring KPI messages with no known KPI, such as {str(sample)[:100]}")
-            return
-        stamp = sample.get("time", time.time())
-        time_s = parse_utc(stamp) if isinstance(stamp, str) else float(stamp)
-        if not time_s < time.time() + 10 or EPOCH_LIKE_S < time_s < time.time() - 60:
-            self._warn_once(
-                f"a KPI sample's time is far from the host's: stamp them in epoch seconds, not as {stamp}"
-            )
-        if len(self._waiting) >= _MOST_WAITING:
-            heapq.heappop(self._waiting)
-            self.late += 1
-        heapq.heappush(self._waiting, (time_s, next(self._order), values))
-        self.newest_s = time.time()
+        self._hear(message)
+        self._hear_queued()  # GNU Radio would not call ``work`` for as long as a flood lasts
 
     def work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
         rows = as_records(input_items[0], ROW)
-        if rows["live"][0] and not (self._replay and self.newest_s is None):
-            # Messages are handled between calls. So after waiting, return, and release the rows next time.
-            due = np.count_nonzero(rows["host_s"] + ROW_S + self._max_wait_s <= self._heard_until_s)
-            if not due:
-                time.sleep(float(np.clip(rows["host_s"][0] + self._max_wait_s + 0.01 - time.time(), 0, 0.05)))
-                self._heard_until_s = time.time()
+        self._is_live = bool(rows["live"][0])
+        if waits := self._is_live and self.newest_s is not None:
+            rows = rows[: self._wait(rows)]
+            if not len(rows):
                 return 0
-            rows = rows[:due]
-        ends_s = (rows["index"] + 1) * ROW_S
-        samples = self._live_samples(rows[-1], ends_s[-1])
+        newest = rows[-1]
+        end_s = (int(newest["index"]) + 1) * ROW_S
+        if self.newest_s is not None:
+            samples = self._live_samples(newest, end_s)
+            self.late += np.count_nonzero((samples[:, 0] >= 0) & (samples[:, 0] < self._released_s - ROW_S))
+            self._tag(rows, samples)
         if self._replay:
-            samples += list(
-                self._replay.until(ends_s[-1], self._origin_s(rows[-1], "radio_s"), rows["last"][-1])
+            by_radio = newest["radio_s"] > EPOCH_LIKE_S
+            origin_s = (
+                _origin_s(newest, "radio_s" if by_radio else "host_s") if by_radio or newest["live"] else None
             )
-        for sample in samples:
-            row = min(int(ends_s.searchsorted(sample[0] - 1e-6)), len(rows) - 1)
-            self.add_item_tag(
-                0, self.nitems_written(0) + row, KPI, pmt.init_f64vector(len(sample), sample.tolist())
-            )
-        self._released_s = ends_s[-1]
+            self._tag(rows, self._replay.until(end_s, origin_s, newest["last"]))
+        self._released_s = end_s if waits else 0.0
         output_items[0][: len(rows)] = input_items[0][: len(rows)]
         return len(rows)
 
@@ -118,28 +111,92 @@ class kpi_tagger(Guarded, gr.sync_block):
         self.message_port_pub(DONE, pmt.PMT_T)  # a KPI Source would otherwise keep the flowgraph alive
         if self.late:
             log.warning("%d KPI samples came more than %g ms late", self.late, 1e3 * self._max_wait_s)
+        if self.dropped:
+            log.warning("%d KPI samples were dropped", self.dropped)
         return True
 
-    def _origin_s(self, row: np.ndarray, preferred: str) -> float | None:
-        """Return the UTC of the stream's start by the preferred clock, or else by the other."""
-        clocks = {"radio_s": row["radio_s"] > EPOCH_LIKE_S, "host_s": row["live"]}
-        known = [name for name in (preferred, *clocks) if clocks[name]]
-        return float(row[known[0]] - row["index"] * ROW_S) if known else None
+    def _wait(self, rows: np.ndarray) -> int:
+        """Return how many rows have waited long enough. If that is less than a batch, sleep instead."""
+        first = rows[0]
+        batch_s = (_BATCH_ROWS - int(first["index"]) % _BATCH_ROWS) * ROW_S
+        heard_until_s = time.monotonic() - self._max_wait_s
+        if (early_s := float(first["steady_s"]) + batch_s - heard_until_s) > 0:
+            time.sleep(min(early_s + ROW_S / 4, 0.06))
+            return 0
+        self._hear_queued()
+        return int(rows["steady_s"].searchsorted(heard_until_s - ROW_S, "right"))
 
-    def _live_samples(self, row: np.ndarray, end_s: float) -> list[np.ndarray]:
-        samples = []
-        while self._waiting:
-            time_s, _, values = self._waiting[0]
-            if time_s > EPOCH_LIKE_S:
-                time_s -= self._origin_s(row, "host_s") or row["host_s"] - row["index"] * ROW_S
-            if time_s > end_s + 1e-6:
-                break
-            heapq.heappop(self._waiting)
-            self.late += bool(0 <= time_s < self._released_s - ROW_S)
-            samples.append(np.r_[time_s, values])
-        return samples
+    def _hear_queued(self) -> None:
+        take = self.delete_head_nowait
+        for _ in range(self.nmsgs(KPI)):
+            self._hear(take(KPI))
+
+    def _hear(self, message: Any) -> None:
+        is_batch = pmt.is_f64vector(message) and not pmt.length(message) % WIDTH
+        count = pmt.length(message) // WIDTH if is_batch else 1
+        if self._is_live and not self._allowance.admits():
+            self._flooded += count
+            self._warn_once(f"dropping KPI samples: over {MOST_SAMPLES_PER_S} come in a second")
+        elif values := pmt.f64vector_elements(message) if is_batch else _sample_of(message):
+            self._allowance.spend((count - 1) * self._is_live)
+            self._heard += values
+            self.newest_s = time.time()
+            if len(self._heard) > 1000 * WIDTH:
+                self._file_heard()
+        else:
+            self._warn_once(
+                f"ignoring KPI messages with no known KPI or a bad time, such as {str(message)[:100]}"
+            )
+
+    def _file_heard(self) -> None:
+        if self._heard:
+            self._live.add(np.array(self._heard).reshape(-1, WIDTH))
+            self._heard = []
+
+    def _live_samples(self, row: np.ndarray, end_s: float) -> np.ndarray:
+        self._file_heard()
+        if not row["live"] and row["radio_s"] > EPOCH_LIKE_S:
+            return self._live.until(end_s, _origin_s(row, "radio_s") - wall_offset_s())
+        return self._live.until(end_s, _origin_s(row, "steady_s"))
+
+    def _tag(self, rows: np.ndarray, samples: np.ndarray) -> None:
+        """One tag holds all the samples, on the row of the first: a tag costs as much as ten samples."""
+        if len(samples):
+            row = min(int(rows["index"].searchsorted((samples[0, 0] - 1e-6) / ROW_S - 1)), len(rows) - 1)
+            values = pmt.init_f64vector(samples.size, samples.ravel().tolist())
+            self.add_item_tag(0, self.nitems_written(0) + row, KPI, values)
 
     def _warn_once(self, message: str) -> None:
         if message[:20] not in self._warned:
             self._warned.add(message[:20])
             log.warning("%s", message)
+
+
+def _origin_s(row: np.ndarray, clock: str) -> float:
+    """Return the stream's start by one of a row's clocks."""
+    return float(row[clock]) - int(row["index"]) * ROW_S
+
+
+def _sample_of(message: Any) -> list[float] | None:
+    """Return the time and the values in a dict, or in a PDU's. ``pmt.to_python`` would take ten times as long."""
+    if pmt.is_pair(message) and not pmt.is_dict(message):
+        message = pmt.car(message)
+    sample, known = [time.time(), *[math.nan] * (WIDTH - 1)], False
+    while pmt.is_dict(message) and not pmt.is_null(message):
+        entry, message = pmt.car(message), pmt.cdr(message)
+        name, value = pmt.car(entry), pmt.cdr(entry)
+        name = pmt.symbol_to_string(name) if pmt.is_symbol(name) else ""
+        if name == "time":
+            try:
+                sample[0] = parse_utc(str(value)) if pmt.is_symbol(value) else _number(value)
+            except InputError:
+                return None
+        elif name in INDEX and math.isfinite(number := _number(value)):
+            sample[1 + INDEX[name]], known = number, True
+    return sample if known else None
+
+
+def _number(value: Any) -> float:
+    if pmt.is_real(value) or pmt.is_integer(value):
+        return pmt.to_double(value)
+    return float(pmt.to_python(value)) if pmt.is_bool(value) or pmt.is_uint64(value) else math.nan

@@ -10,7 +10,7 @@ from gnuradio import gr
 
 from ..core.errors import InputError
 from ..core.units import format_hz
-from ..jamming.rows import ROW, ROW_S, check_rate
+from ..jamming.rows import ROW, check_rate
 from ..jamming.timeline import Timeline
 from ..jamming.waterfall import Waterfall
 from ._guard import Guarded
@@ -18,9 +18,12 @@ from ._items import as_bytes, as_records
 from ._names import END, REPLAY, RX_FREQ, RX_GAIN, RX_RATE, RX_TIME
 from ._tags import time_from_pmt
 
-_KEYS = {pmt.symbol_to_string(key) for key in (RX_TIME, RX_RATE, RX_FREQ, RX_GAIN, REPLAY)}
+_SETTINGS = {str(RX_RATE): "rate_hz", str(RX_FREQ): "frequency_hz", str(RX_GAIN): "gain_db"}
+_TIME, _REPLAY, _END = str(RX_TIME), str(REPLAY), str(END)
+_KEYS = {*_SETTINGS, _TIME, _REPLAY, _END}
+_LEAST_ROOM = 4  # rows: one that a tag cuts short, and what the fewest samples may need
 _BUFFER_S = 0.1
-_REST_S = 0.015
+_REST_S = 0.02
 _FASTEST_REPLAY_HZ = 250e6
 
 
@@ -54,7 +57,7 @@ class waterfall(Guarded, gr.basic_block):
         )
         self.timeline = Timeline(live)
         self._fixed = {"rate_hz", *["frequency_hz"] * bool(center_freq)} if override_tags else set()
-        self._rate_checked = False
+        self._rate_checked, self._rest_until_s = False, 0.0
         self._requested: dict[str, float] = {}
         self.set_tag_propagation_policy(gr.TPP_DONT)
         # A large input buffer rides out pauses with no extra copy, but falls out of the cache, so only a stream
@@ -64,7 +67,7 @@ class waterfall(Guarded, gr.basic_block):
         )
         self._buffer = buffer
         self.set_relative_rate(1, buffer // 2)
-        self.set_min_noutput_items(4)
+        self.set_min_noutput_items(_LEAST_ROOM)
         self.set_min_output_buffer(256)
 
     def set_center_freq(self, center_freq: float) -> None:
@@ -74,66 +77,77 @@ class waterfall(Guarded, gr.basic_block):
     def set_gain_db(self, gain_db: float | None) -> None:
         self._requested["gain_db"] = math.nan if gain_db is None else gain_db
 
+    def start(self) -> bool:
+        self.timeline.started_s = min(self.timeline.started_s, time.monotonic())
+        return True
+
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
-        return [1]
+        return [0 if self._rest_until_s else 1]
 
     def general_work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
-        samples, out, first = input_items[0], as_records(output_items[0], ROW), self.nitems_read(0)
-        now_s = time.time()
-        here: dict[str, Any] = {}
-        count, end = len(samples), None
-        for tag in self.get_tags_in_window(0, 0, len(samples)):
-            if pmt.eq(tag.key, END):
-                end = tag.offset - first + 1
-            elif (key := str(tag.key)) in _KEYS:
-                if tag.offset == first:
-                    here[key] = tag.value
-                else:
-                    count = min(count, tag.offset - first)
-        produced = 0
-
-        def emit(rows: np.ndarray) -> None:
-            nonlocal produced
-            out[produced : produced + len(rows)] = rows
-            produced += len(rows)
-
-        if here or self._requested:
-            emit(self._follow(here))
-        rate_hz = self._rows.rate_hz
-        self.timeline.arrived(self._rows.time_s + count / rate_hz, now_s)
-        count = min(count, end or count, int((len(out) - 3) * ROW_S * rate_hz))
-        produced += len(self.timeline.stamp(self._rows.push(samples[:count], out[produced:])))
-        if count == end:
-            emit(self.timeline.stamp(self._rows.restart(self._rows.time_s)))
-            out["last"][produced - 1] = True
-        self.consume(0, count)
-        if count == len(samples) < self._buffer / 2:
-            # Sources deliver small pieces. Resting lets them gather, instead of waking Python for each.
-            time.sleep(
-                min(_REST_S, self._buffer / 4 / (rate_hz if self.timeline.is_live else _FASTEST_REPLAY_HZ))
-            )
+        if self._rest_until_s:
+            # Sources deliver small pieces. Resting lets them gather, instead of waking Python for each. It takes
+            # a call of its own, because the next block learns of new rows only when a call returns.
+            time.sleep(max(0.0, self._rest_until_s - time.monotonic()))
+            self._rest_until_s = 0.0
+            return 0
+        samples, out, now_s = input_items[0], as_records(output_items[0], ROW), time.monotonic()
+        rows, timeline, tags = self._rows, self.timeline, self._tags(len(samples))
+        done = produced = 0
+        for end in sorted({*tags, len(samples)} - {0}):
+            if len(out) - produced < _LEAST_ROOM:
+                break
+            if done in tags or self._requested:
+                unfinished = self._follow(tags.get(done, {}), now_s - (len(samples) - done) / rows.rate_hz)
+                out[produced : produced + len(unfinished)] = unfinished
+                produced += len(unfinished)
+            timeline.arrived(rows.time_s + (end - done) / rows.rate_hz, now_s)
+            count = min(end - done, rows.room_for(len(out) - produced))
+            produced += len(timeline.stamp(rows.push(samples[done : done + count], out[produced:])))
+            done += count
+            if done < end:
+                break
+            if _END in tags.get(end, ()):
+                unfinished = timeline.stamp(rows.restart(rows.time_s))
+                out[produced : produced + len(unfinished)] = unfinished
+                produced += len(unfinished)
+                out["last"][produced - 1] = True
+        self.consume(0, done)
+        if done == len(samples) < self._buffer / 2:
+            fastest_hz = rows.rate_hz if timeline.is_live else _FASTEST_REPLAY_HZ
+            self._rest_until_s = now_s + min(_REST_S, self._buffer / 4 / fastest_hz)
         return produced
 
-    def _follow(self, tags: dict[str, Any]) -> np.ndarray:
+    def _tags(self, count: int) -> dict[int, dict[str, Any]]:
+        """Return our tags by the sample before which they act."""
+        found: dict[int, dict[str, Any]] = {}
+        first = self.nitems_read(0)
+        for tag in self.get_tags_in_window(0, 0, count):
+            if (key := str(tag.key)) in _KEYS:
+                found.setdefault(tag.offset - first + (key == _END), {})[key] = tag.value
+        return found
+
+    def _follow(self, tags: dict[str, Any], arrived_s: float) -> np.ndarray:
         """Apply the tags of the next sample, and return the row that they cut short, if any."""
-        rows = self._rows
+        rows, timeline = self._rows, self.timeline
         settings = {name: self._requested.pop(name) for name in list(self._requested)}
-        for key, name in ((RX_RATE, "rate_hz"), (RX_FREQ, "frequency_hz"), (RX_GAIN, "gain_db")):
-            if str(key) in tags and name not in self._fixed:
-                settings[name] = float(pmt.to_python(tags[str(key)]))
+        for key, name in _SETTINGS.items():
+            if key in tags and name not in self._fixed:
+                settings[name] = float(pmt.to_python(tags[key]))
         if "rate_hz" in settings:
             self._check_rate(settings["rate_hz"])
-        if str(REPLAY) in tags and self.timeline.live is None:
-            self.timeline.live = not pmt.to_bool(tags[str(REPLAY)])
-        time_s = rows.time_s
-        if str(RX_TIME) in tags:
-            time_s = self.timeline.place(*time_from_pmt(tags[str(RX_TIME)]), time_s, 2 / rows.rate_hz)
+        if _REPLAY in tags:
+            timeline.recorded = True
+            timeline.live = not pmt.to_bool(tags[_REPLAY]) if timeline.live is None else timeline.live
+        time_s, gaps = rows.time_s, timeline.gaps
+        if _TIME in tags:
+            time_s = timeline.place(*time_from_pmt(tags[_TIME]), time_s, 2 / rows.rate_hz, arrived_s)
         changed = {
             name: value for name, value in settings.items() if str(value) != str(float(getattr(rows, name)))
         }
-        if time_s == rows.time_s and not changed:
+        if gaps == timeline.gaps and not changed:
             return np.zeros(0, ROW)
-        unfinished = self.timeline.stamp(rows.restart(time_s))
+        unfinished = timeline.stamp(rows.restart(time_s))
         for name, value in changed.items():
             setattr(rows, name, value)
         return unfinished

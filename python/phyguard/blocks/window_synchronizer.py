@@ -17,7 +17,7 @@ from ._items import as_bytes, as_records
 from ._names import KPI
 from ._window_item import WINDOW, pack
 
-_MOST_ROWS = 128
+_MOST_ROWS = 256
 
 
 class window_synchronizer(Guarded, gr.basic_block):

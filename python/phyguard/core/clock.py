@@ -1,6 +1,7 @@
 """UTC as text, and the offset between a radio's clock and the host's."""
 
 import math
+import time
 from collections import deque
 from datetime import datetime, timezone
 
@@ -26,6 +27,21 @@ def parse_utc(text: str) -> float:
     except ValueError:
         raise InputError(f"{text!r} is not an ISO 8601 time such as 2025-05-22T09:34:49Z") from None
     return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
+
+
+class _WallClock:
+    """What to add to ``time.monotonic()`` to get epoch seconds. It changes only when the host's clock is set."""
+
+    _offset_s = math.nan
+
+    def __call__(self) -> float:
+        before_s, wall_s, after_s = time.monotonic(), time.time(), time.monotonic()
+        if not wall_s - after_s - 1e-3 < self._offset_s < wall_s - before_s + 1e-3:
+            self._offset_s = wall_s - after_s
+        return self._offset_s
+
+
+wall_offset_s = _WallClock()
 
 
 class ClockOffset:

@@ -34,7 +34,9 @@ def _network(count: int) -> NDArray[np.uint16]:
 @compiled
 def _ranked(rows: NDArray, network: NDArray, ranks: NDArray) -> NDArray:
     out = np.empty((len(ranks), rows.shape[1]), np.float32)
-    part = np.empty((len(rows), _SORTED_AT_ONCE), np.float32)
+    room = np.empty(len(rows) * _SORTED_AT_ONCE + 16, np.float32)
+    skip = 16 - np.int64(room.ctypes.data) % 64 // 4  # vectors that straddle cache lines take twice as long
+    part = room[skip : skip + len(rows) * _SORTED_AT_ONCE].reshape(len(rows), _SORTED_AT_ONCE)
     for first in range(0, rows.shape[1], _SORTED_AT_ONCE):
         for t in range(len(rows)):
             row = rows[t, first:]

@@ -23,22 +23,39 @@ CHANNELS = BLIND_CHANNELS + SITE_CHANNELS
 CONTEXT = 14
 """The first context value says that there is a spectrum, and the second that there is a site profile."""
 
-_LEVEL_CHANNELS = slice(2, 24)
+_RHYTHM_CHANNELS = slice(24, BLIND_CHANNELS)
 
 
 def spectrum_features(window: Window, levels: Levels, site: SiteProfile | None) -> tuple[NDArray, NDArray]:
     """Return ``CHANNELS`` × cells and ``CONTEXT`` values, all of order 1."""
     features = np.zeros((CHANNELS, CELLS), np.float32)
-    features[_LEVEL_CHANNELS] = _level_channels(window, levels)
-    paired = features[_LEVEL_CHANNELS.stop : BLIND_CHANNELS]
+    db, share = to_db(levels.power), levels.power[MEAN] * window.counted / np.float32(levels.total * CELLS)
+    floors_db = np.sort(db[MEAN])[CELLS // 6], np.sort(db[LOW])[CELLS // 6]
+    ends_db = to_db(levels.ends / levels.power[MEAN])
+    _level_channels(
+        features[2:], db, 10 * math.log10(levels.total), floors_db, share, ends_db, levels.kurtosis
+    )
+    paired = features[_RHYTHM_CHANNELS]
     paired[:, ::2] = paired[:, 1::2] = rhythm_features(window, levels)
-    if site is not None:
-        features[BLIND_CHANNELS:] = _site_channels(window, levels, site)
+    usual_total = float(window.total(site.mean_power)) if site else levels.total
+    if site:
+        drift_db = min(max(float(np.sort(db[FLOOR] - site.typical_db[FLOOR])[CELLS // 4]), -3.0), 3.0)
+        excess = np.maximum(levels.power[MEAN] - site.highest_mean, 0) / np.float32(usual_total)
+        now, usual = (db, levels.kurtosis), (site.typical_db, site.highest_db, site.kurtosis)
+        _site_channels(
+            features[BLIND_CHANNELS:],
+            *now,
+            *usual,
+            10 * math.log10(usual_total),
+            drift_db,
+            excess,
+            window.counted,
+        )
     at_dc, nearest, places = _places(window.fft_size, window.dc_offset_hz / window.rate_hz)
     features[:, at_dc] = features[:, nearest]  # what happens at DC is the receiver's own doing
     features.clip(-4, 4, out=features)
     features[:2] = places
-    return features, _context(window, levels, site)
+    return features, _context(window, levels, site is not None, usual_total)
 
 
 @functools.lru_cache(16)
@@ -53,46 +70,66 @@ def _places(fft_size: int, dc: float) -> tuple[NDArray, NDArray, NDArray]:
     return at_dc, nearest, np.float32([np.exp(-(((offsets - dc) / 0.025) ** 2)) * 2, np.abs(offsets) * 4 - 1])
 
 
-def _level_channels(window: Window, levels: Levels) -> NDArray:
-    mean = levels.power[MEAN]
-    db = to_db(levels.power / np.float32(levels.total))
-    share = mean * window.counted * np.float32(2 / (levels.total * CELLS))
-    ends = to_db(levels.ends / mean)
-    channels = (
-        [db[MEAN] / 10, np.tanh(db[MEAN] / 4), _box(share, 3), _box(share, 13)],
-        (db[:MEAN] - db[MEAN]) / 10,
-        np.tanh((db[TOP] - db[FLOOR]) / 4)[None],
-        [(db[row] - np.sort(db[row])[CELLS // 6]) / 15 for row in (MEAN, LOW)],
-        ends[:2] / 8,
-        ends[2:] / 15,
-        np.log(levels.kurtosis + 0.03) / 1.5,
-        np.tanh((levels.kurtosis - 1) * 4),
-    )
-    return np.concatenate(channels)
+@compiled
+def _level_channels(
+    out: NDArray,
+    db: NDArray,
+    total_db: float,
+    floors_db: tuple,
+    share: NDArray,
+    ends_db: NDArray,
+    kurtosis: NDArray,
+) -> None:
+    for c in range(CELLS):
+        mean_db = db[MEAN, c]
+        out[0, c] = (mean_db - total_db) / 10
+        out[1, c] = _tanh((mean_db - total_db) / 4)
+        out[2, c], out[3, c] = 2 * _around(share, c, 1), 2 * _around(share, c, 6)
+        for quantile in range(MEAN):
+            out[4 + quantile, c] = (db[quantile, c] - mean_db) / 10
+        out[11, c] = _tanh((db[TOP, c] - db[FLOOR, c]) / 4)
+        out[12, c], out[13, c] = (mean_db - floors_db[0]) / 15, (db[LOW, c] - floors_db[1]) / 15
+        for k in range(2):
+            out[14 + k, c], out[16 + k, c] = ends_db[k, c] / 8, ends_db[2 + k, c] / 15
+            out[18 + k, c] = _log(kurtosis[k, c] + 0.03) / 1.5
+            out[20 + k, c] = _tanh((kurtosis[k, c] - 1) * 4)
 
 
-def _site_channels(window: Window, levels: Levels, site: SiteProfile) -> list[NDArray]:
-    db = to_db(levels.power)
-    above_usual, above_highest = db - site.typical_db, db - site.highest_db
-    usual_total = window.total(site.mean_power)
-    excess = np.maximum(levels.power[MEAN] - 10 ** (site.highest_db[MEAN] / 10), 0) / usual_total
-    drift = np.sort(above_usual[FLOOR])[CELLS // 4].clip(-3, 3)
-    return [
-        *(above_usual[[FLOOR, MEDIAN, MEAN]] / 10),
-        *(above_highest[[HIGH, PEAK]] / 10),
-        *np.tanh((above_highest[[LOW, HIGH, MEAN]] - drift) / 2),
-        np.tanh((above_usual[FLOOR] - drift) / 2),
-        np.tanh((db[HIGH] - site.highest_db[PEAK]) / 4),
-        np.log1p(4 * excess) / 2,
-        np.log1p(_box(excess * window.counted, 13) / 20),
-        (site.typical_db[MEAN] - to_db(usual_total)) / 10,
-        (site.highest_db[PEAK] - site.typical_db[FLOOR]) / 15,
-        np.log(site.kurtosis[1] + 0.03) / 1.5,
-        *np.tanh(2 * np.log((levels.kurtosis + 0.1) / (site.kurtosis + 0.1))),
-    ]
+@compiled
+def _site_channels(
+    out: NDArray,
+    db: NDArray,
+    kurtosis: NDArray,
+    usual_db: NDArray,
+    highest_db: NDArray,
+    usual_kurtosis: NDArray,
+    usual_total_db: float,
+    drift_db: float,
+    excess: NDArray,
+    counted: NDArray,
+) -> None:
+    counted_excess = np.empty_like(excess)
+    for c in range(CELLS):
+        counted_excess[c] = excess[c] * counted[c]
+    for c in range(CELLS):
+        for k, level in enumerate((FLOOR, MEDIAN, MEAN)):
+            out[k, c] = (db[level, c] - usual_db[level, c]) / 10
+        for k, level in enumerate((HIGH, PEAK)):
+            out[3 + k, c] = (db[level, c] - highest_db[level, c]) / 10
+        for k, level in enumerate((LOW, HIGH, MEAN)):
+            out[5 + k, c] = _tanh((db[level, c] - highest_db[level, c] - drift_db) / 2)
+        out[8, c] = _tanh((db[FLOOR, c] - usual_db[FLOOR, c] - drift_db) / 2)
+        out[9, c] = _tanh((db[HIGH, c] - highest_db[PEAK, c]) / 4)
+        out[10, c] = _log(1 + 4 * excess[c]) / 2
+        out[11, c] = _log(1 + _around(counted_excess, c, 6) / 20)
+        out[12, c] = (usual_db[MEAN, c] - usual_total_db) / 10
+        out[13, c] = (highest_db[PEAK, c] - usual_db[FLOOR, c]) / 15
+        out[14, c] = _log(usual_kurtosis[1, c] + 0.03) / 1.5
+        for k in range(2):
+            out[15 + k, c] = _tanh(2 * _log((kurtosis[k, c] + 0.1) / (usual_kurtosis[k, c] + 0.1)))
 
 
-def _context(window: Window, levels: Levels, site: SiteProfile | None) -> NDArray[np.float32]:
+def _context(window: Window, levels: Levels, has_site: bool, usual_total: float) -> NDArray[np.float32]:
     frames, envelope = (np.ascontiguousarray(array, np.float32) for array in (window.frames, window.envelope))
     loudness = window.total(levels.rows)
     peaky, flicker, loud_peaky, loud_flicker, mean_frames, unsteady = _envelope(
@@ -102,7 +139,7 @@ def _context(window: Window, levels: Levels, site: SiteProfile | None) -> NDArra
     flicker.sort()
     context = [
         1,
-        site is not None,
+        has_site,
         math.log10(window.rate_hz / 8e6),
         math.log(mean_frames / 16) / 2,
         math.log2(window.fft_size / 512),
@@ -114,7 +151,7 @@ def _context(window: Window, levels: Levels, site: SiteProfile | None) -> NDArra
         flicker[len(flicker) // 2],
         loud_flicker,
         math.log(unsteady + 0.01) / 2 + 1,
-        to_db(levels.total / window.total(site.mean_power)) / 10 if site else 0,
+        math.log10(levels.total / usual_total),
     ]
     return np.array(context, np.float32).clip(-4, 4)
 
@@ -126,8 +163,8 @@ def _envelope(envelope: NDArray, frames: NDArray, at: NDArray, loudness: NDArray
     peaky, flicker = np.empty(len(at), np.float32), np.empty(len(at), np.float32)
     total = squares = loud_peaky = loud_flicker = count = 0.0
     for n, t in enumerate(at):
-        peaky[n] = np.log(np.float32(max(envelope[t, 0], 1.0) / 2))
-        flicker[n] = np.log(np.float32(envelope[t, 1] * fft_size + 0.05)) / 4
+        peaky[n] = _log(max(envelope[t, 0], 1.0) / 2)
+        flicker[n] = _log(envelope[t, 1] * fft_size + 0.05) / 4
         weight = np.float64(loudness[n])
         total, squares, count = total + weight, squares + weight * weight, count + frames[t]
         loud_peaky, loud_flicker = loud_peaky + peaky[n] * weight, loud_flicker + flicker[n] * weight
@@ -135,5 +172,21 @@ def _envelope(envelope: NDArray, frames: NDArray, at: NDArray, loudness: NDArray
     return peaky, flicker, loud_peaky / total, loud_flicker / total, count / len(at), spread
 
 
-def _box(values: NDArray, width: int) -> NDArray:
-    return np.correlate(values, np.ones(width, np.float32), "same")
+@compiled
+def _around(values: NDArray, cell: int, reach: int) -> float:
+    total = 0.0
+    for near in range(max(0, cell - reach), min(cell + reach + 1, CELLS)):
+        total += values[near]
+    return total
+
+
+@compiled
+def _log(value: float) -> np.float32:
+    return np.log(np.float32(value))
+
+
+@compiled
+def _tanh(value: float) -> np.float32:
+    return np.float32(1) - np.float32(2) / (
+        np.exp(np.float32(2 * value)) + np.float32(1)
+    )  # faster than libm's

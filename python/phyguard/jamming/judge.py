@@ -7,7 +7,6 @@ import numpy as np
 
 from ..core.clock import format_utc
 from ..core.errors import ModelError
-from ..core.units import to_db
 from ..kpi.schema import NAMES
 from ..models.model import Model
 from ..models.spec import BENIGN, ModelSpec
@@ -79,7 +78,7 @@ def judge(
         "coverage": round(float(window.coverage), 3),
         "model": model.id,
         "interference": measure_interference(window, levels, label, site) if jammed and levels else None,
-        "power_dbfs": round(float(to_db(levels.power[MEAN].mean())), 1) if levels else None,
+        "power_dbfs": round(10 * math.log10(levels.power[MEAN].sum() / CELLS), 1) if levels else None,
         "clipped_share": round(float(window.clipped_share), 5),
         "rate_hz": window.rate_hz,
         "frequency_hz": None if math.isnan(window.frequency_hz) else window.frequency_hz,
@@ -89,21 +88,20 @@ def judge(
 
 
 def warm_up(model: Model, site: SiteProfile | None) -> None:
-    """Judge some noise, so that the first real window does not pay for memory and code that were never touched."""
+    """Judge some noise, so that the first real window does not wait for code to be compiled or loaded."""
     rows, _ = window_shape(model.spec.window_s)
     noise = np.random.default_rng(0).exponential(size=(rows, CELLS)).astype(np.float32)
     window = Window(
         noise, noise, noise[:, :2], np.full(rows, 16, np.float32), 1e6, 256, window_s=model.spec.window_s
     )
     judge(window, model, site)
-    for label in ("pulse", "sweep"):
+    if site:
+        novelty(window, measure_levels(window), site)
+    for label in ("pulse", "sweep", "single_tone"):
         measure_interference(window, measure_levels(window), label, site)
 
 
 def latest_kpis(window: Window) -> dict[str, float]:
     """Return the KPIs that hold at the window's end."""
-    return {
-        name: float(f"{value:.6g}")
-        for name, value in zip(NAMES, window.kpi[-1], strict=True)
-        if np.isfinite(value)
-    }
+    values = zip(NAMES, window.kpi[-1].tolist(), strict=True)
+    return {name: float(f"{value:.6g}") for name, value in values if math.isfinite(value)}

@@ -68,8 +68,10 @@ def _ends(rows: NDArray) -> NDArray:
     for end, first in enumerate((0, len(rows) - fifth)):
         mean, least = ends[end], ends[2 + end]
         mean[:], least[:] = 0, np.inf
-        for row in rows[first : first + fifth]:
+        for t in range(first, first + fifth):
+            row = rows[t]
             for c in range(len(row)):
-                mean[c] += row[c] / np.float32(fifth)
-                least[c] = row[c] if row[c] < least[c] else least[c]
+                value, before = row[c], least[c]
+                mean[c] += value * np.float32(1 / fifth)
+                least[c] = value if value < before else before
     return ends

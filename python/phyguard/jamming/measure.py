@@ -17,7 +17,8 @@ from .site import SiteProfile
 from .window import CELLS, MAX_ROWS, Window, cell_offsets
 
 _PULSE_RATES_HZ = (9, 130)
-_TURN = np.exp(-2j * np.pi * np.arange(4096) / 4096)
+_FINE = 16 * MAX_ROWS
+_TURN = np.exp(-2j * np.pi * np.arange(_FINE) / _FINE)
 _CELLS = np.arange(float(CELLS))
 
 
@@ -44,13 +45,14 @@ class _Air:
         weights[cells] = 1
         if isinstance(cells, slice) and weights @ self.window.counted:
             weights *= self.window.counted
-        return self.levels.rows @ weights * (self.scale / np.float32(np.count_nonzero(weights)))
+        return np.einsum("tf,f", self.levels.rows, weights) * (
+            self.scale / np.float32(np.count_nonzero(weights))
+        )
 
     def mean(self, rows: NDArray) -> NDArray:
         """Return the mean spectrum of some rows."""
-        weights = np.zeros(len(self.levels.rows), np.float32)
-        weights[rows] = 1
-        return weights @ self.levels.rows * (self.scale / np.float32(np.count_nonzero(weights)))
+        chosen = self.levels.rows[rows]
+        return np.einsum("tf->f", chosen) * (self.scale / np.float32(len(chosen)))
 
     def lower_third(self, chosen: NDArray[np.bool_]) -> NDArray:
         rows = self.levels.rows.compress(chosen, axis=0)
@@ -138,7 +140,7 @@ def _pulsed(air: _Air, label: str) -> tuple[slice, NDArray, float, NDArray]:
     window, at, mean = air.window, air.levels.at, air.power[MEAN]
     swing = _pairs(air.levels.rows, air.levels.power[MEAN])
     np.log(swing, out=swing)
-    swing -= np.full(len(swing), 1 / len(swing), np.float32) @ swing
+    swing -= np.einsum("tf->f", swing) / np.float32(len(swing))
     new = mean / (mean + 0.3) if air.usual is None else 1 - air.usual[MEAN] / mean
     weight = np.sqrt(np.maximum(new, 0.02) * window.counted)
     weight = np.maximum(weight[::2], weight[1::2])
@@ -149,7 +151,7 @@ def _pulsed(air: _Air, label: str) -> tuple[slice, NDArray, float, NDArray]:
     alike[pair] = True
     series = air.series(alike.repeat(2))
     # The beat, to a sixteenth of the transform's resolution.
-    turns = _finest_beat(swing @ alike.astype(np.float32), at, max(0, 16 * rate - 8))
+    turns = _finest_beat(np.einsum("tf,f", swing, alike.astype(np.float32)), at, max(0, 16 * rate - 8))
     beat = np.cos(2 * np.pi * turns)
     ordered = series[beat.argsort()]
     on_beat = ordered[-len(beat) // 7 :]
@@ -204,17 +206,17 @@ def _purity(rhythm: NDArray, apart_hz: float) -> NDArray:
 
 @compiled
 def _finest_beat(swing: NDArray, at: NDArray, lowest: int) -> NDArray:
-    """Return the phase in turns, at each row, of the strongest of 33 rates from ``lowest`` / 4096 turns a row."""
-    lines = np.zeros(min(33, 2049 - lowest), np.complex128)
+    """Return the phase in turns, at each row, of the strongest of 33 rates from ``lowest`` / ``_FINE`` turns a row."""
+    lines = np.zeros(min(33, _FINE // 2 + 1 - lowest), np.complex128)
     for t in range(len(swing)):
         for k in range(len(lines)):
-            lines[k] += swing[t] * _TURN[at[t] * (lowest + k) % len(_TURN)]
+            lines[k] += swing[t] * _TURN[at[t] * (lowest + k) % _FINE]
     best = 0
     for k in range(len(lines)):
         best = k if abs(lines[k]) > abs(lines[best]) else best
     turns = np.empty(len(at))
     for t in range(len(at)):
-        turns[t] = (lowest + best) / len(_TURN) * at[t] + math.atan2(lines[best].imag, lines[best].real) / (
+        turns[t] = (lowest + best) / _FINE * at[t] + math.atan2(lines[best].imag, lines[best].real) / (
             2 * np.pi
         )
     return turns

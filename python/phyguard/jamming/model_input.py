@@ -1,8 +1,11 @@
 """The one function that turns a window into a network's input, in training and in inference alike."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.compiled import compiled
 from ..core.errors import ModelError
 from ..kpi.schema import NAMES
 from ..models.spec import IMAGE, SCREENSHOT, STATISTICS, ModelSpec
@@ -53,16 +56,28 @@ def model_input(
 
 def kpi_input(kpi: NDArray, spec: ModelSpec, names: tuple[str, ...] = NAMES) -> NDArray[np.float32]:
     """Return the model's KPIs scaled to about -1..1, then their masks, each over the model's steps."""
-    if unknown := [item.name for item in spec.kpis if item.name not in names]:
-        raise ModelError(f"the model needs KPIs that this version does not have: {', '.join(unknown)}")
-    steps = np.ceil(np.arange(1, spec.kpi_steps + 1) * len(kpi) / spec.kpi_steps).astype(int) - 1
-    values = kpi[steps].T[[names.index(item.name) for item in spec.kpis]].astype(np.float64)
-    low, high, logarithmic = np.array([(k.low, k.high, k.log) for k in spec.kpis]).reshape(-1, 3).T[..., None]
-    unit = np.where(logarithmic, low, 1)
-    share = np.where(
-        logarithmic,
-        np.log1p(np.abs(values) / unit) / np.log1p(np.abs(high) / unit + 1e-9),
-        (values - low) / (high - low),
+    try:
+        scales = [(names.index(item.name), item.low, item.high, item.log) for item in spec.kpis]
+    except ValueError:
+        unknown = [item.name for item in spec.kpis if item.name not in names]
+        raise ModelError(
+            f"the model needs KPIs that this version does not have: {', '.join(unknown)}"
+        ) from None
+    return _scale(
+        np.ascontiguousarray(kpi, np.float32), np.array(scales, float).reshape(-1, 4), spec.kpi_steps
     )
-    present = ~np.isnan(values)
-    return np.vstack([np.where(present, (2 * share - 1).clip(-1.5, 1.5), 0), present]).astype(np.float32)
+
+
+@compiled
+def _scale(kpi: NDArray, scales: NDArray, steps: int) -> NDArray:
+    out = np.zeros((2 * len(scales), steps), np.float32)
+    for n in range(len(scales)):
+        column, low, high, logarithmic = scales[n]
+        for step in range(steps):
+            value = kpi[math.ceil((step + 1) * len(kpi) / steps) - 1, int(column)]
+            if not np.isnan(value):
+                share = (value - low) / (high - low)
+                if logarithmic:
+                    share = math.log1p(abs(value) / low) / math.log1p(abs(high) / low + 1e-9)
+                out[n, step], out[len(scales) + n, step] = min(max(2 * share - 1, -1.5), 1.5), 1
+    return out

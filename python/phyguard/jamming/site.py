@@ -58,6 +58,10 @@ class SiteProfile:
     def typical(self) -> NDArray[np.float32]:
         return 10 ** (self.typical_db / 10)
 
+    @cached_property
+    def highest_mean(self) -> NDArray[np.float32]:
+        return 10 ** (self.highest_db[MEAN] / 10)
+
     @property
     def mean_power(self) -> NDArray[np.float32]:
         return self.typical[MEAN]

@@ -46,6 +46,7 @@ class Synchronizer:
         self.arrived_s = self._judged_s = 0.0
         lay_out(pool_rows(np.zeros(1, ROW)), 0, 1, 1)  # these compile now, not while the radio runs
         self._kpi_grid(0.0)
+        self._samples.thin(0.0)
 
     @property
     def unjudged_s(self) -> float:

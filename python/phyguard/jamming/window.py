@@ -78,7 +78,8 @@ class Window:
 
     def total(self, power: NDArray) -> NDArray:
         """Sum per-cell ``power`` into a total, without the cells at DC."""
-        return power @ self.counted / CELLS
+        # For a matrix, ``@`` would wake BLAS's threads, which then spin beside the radio.
+        return (power @ self.counted if power.ndim == 1 else np.einsum("...f,f", power, self.counted)) / CELLS
 
 
 @functools.lru_cache(16)

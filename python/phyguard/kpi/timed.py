@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.compiled import compiled
 from ..core.tail import Tail
 from .schema import NAMES
 
@@ -31,8 +32,22 @@ class TimedSamples(Tail):
 
     def thin(self, before_s: float) -> None:
         """Of the samples before a time, keep only those that hold the last value of some KPI."""
-        old = self.items[: self.items[:, 0].searchsorted(before_s)]
-        if len(old) > 4 * WIDTH:
-            kept = old[np.unique(len(old) - 1 - np.isnan(old[::-1]).argmin(axis=0))]
-            old[-len(kept) :] = kept
-            self.drop(len(old) - len(kept))
+        self.drop(_keep_last_values(self.items, float(before_s)))
+
+
+@compiled
+def _keep_last_values(samples: NDArray, before_s: float) -> int:
+    """Move those samples up to the later ones, and return how many places that frees at the front."""
+    seen, free = np.zeros(WIDTH, np.bool_), 0
+    while free < len(samples) and samples[free, 0] < before_s:
+        free += 1
+    for n in range(free - 1, -1, -1):
+        needed = False
+        for column in range(samples.shape[1]):
+            present = not np.isnan(samples[n, column])
+            needed |= present & ~seen[column]
+            seen[column] |= present
+        free -= needed
+        for column in range(WIDTH if needed else 0):
+            samples[free, column] = samples[n, column]
+    return free

@@ -1,7 +1,9 @@
 """Reads SigMF and raw IQ recordings, a piece at a time."""
 
+import bisect
 import json
 import math
+import os
 import re
 import tarfile
 from dataclasses import dataclass, field
@@ -20,6 +22,8 @@ RAW_FORMATS = {"cf32": "cf32_le", "cs16": "ci16_le", "cs8": "ci8", "cu8": "cu8"}
 _ENDINGS = {name: name for name in RAW_FORMATS} | {
     "fc32": "cf32", "cfile": "cf32", "sc16": "cs16", "ci16": "cs16", "sc8": "cs8", "ci8": "cs8",
 }  # fmt: skip
+_CONVERTED_PIECE = 1 << 16  # samples that stay in cache between the steps of their conversion
+_NATIVE_PIECE = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -67,35 +71,37 @@ class Recording:
 
     def capture_at(self, sample: int) -> tuple[Capture, int]:
         """Return the capture that holds ``sample``, and the sample at which it ends."""
-        ends = [capture.first_sample for capture in self.captures[1:]] + [self.length]
-        return next((capture, end) for capture, end in zip(self.captures, ends, strict=True) if sample < end)
+        after = bisect.bisect_right(self.captures, sample, 1, key=lambda capture: capture.first_sample)
+        end = self.captures[after].first_sample if after < len(self.captures) else self.length
+        return self.captures[after - 1], end
 
     def sample_at(self, time_s: float) -> int:
         """Return the sample at a time of the stream, which runs on through the gaps between captures."""
-        capture = next((c for c in reversed(self.captures) if c.time_s <= time_s), self.captures[0])
+        capture = self.captures[bisect.bisect_right(self.captures, time_s, 1, key=lambda c: c.time_s) - 1]
         _, end = self.capture_at(capture.first_sample)
         return min(end, max(0, capture.first_sample + round((time_s - capture.time_s) * self.rate_hz)))
 
     def read_into(self, first: int, out: NDArray[np.complex64]) -> None:
         """Fill the contiguous ``out`` (samples × channels) from sample ``first`` on."""
         values = out.reshape(-1).view(np.float32)
-        width = 2 * self.channels
+        width, is_native = 2 * self.channels, self.dtype == np.float32
+        full_scale = 1.0 if self.dtype.kind == "f" else 2.0 ** (8 * self.dtype.itemsize - 1)
         with self.data_path.open("rb", buffering=0) as file:
             while len(values):
                 capture, end = self.capture_at(first)
-                piece, values = values[: (end - first) * width], values[(end - first) * width :]
-                raw = piece if self.dtype == np.float32 else np.empty(len(piece), self.dtype)
-                file.seek(capture.byte_offset + (first - capture.first_sample) * width * self.dtype.itemsize)
-                if file.readinto(raw.data) != raw.nbytes:
+                count = min(end - first, _NATIVE_PIECE if is_native else _CONVERTED_PIECE)
+                piece, values = values[: count * width], values[count * width :]
+                raw = piece if is_native else np.empty(len(piece), self.dtype)
+                offset = capture.byte_offset + (first - capture.first_sample) * width * self.dtype.itemsize
+                if not count or os.preadv(file.fileno(), [raw.data], offset) != raw.nbytes:
                     raise InputError(f"{self.data_path} became shorter while it was being read")
-                if raw is not piece:
+                if not is_native:
                     piece[:] = raw
-                if self.dtype.kind != "f":
-                    full_scale = 2.0 ** (8 * self.dtype.itemsize - 1)
-                    if self.dtype.kind == "u":
-                        piece -= full_scale - 0.5
-                    piece /= full_scale
-                first = end
+                if self.dtype.kind == "u":
+                    piece -= full_scale - 0.5
+                if full_scale != 1:
+                    piece *= 1 / full_scale
+                first += count
 
     def read(self, first: int = 0, count: int | None = None) -> NDArray[np.complex64]:
         """Return samples: a vector for one channel, else samples × channels."""
