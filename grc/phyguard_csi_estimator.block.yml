@@ -13,6 +13,7 @@ parameters:
 - {id: antenna_positions, label: Antenna Positions (m), dtype: raw, default: '()', hide: part}
 - {id: preamble, label: Own Preamble, dtype: raw, default: '()', hide: part}
 - {id: subcarriers, label: Subcarriers, dtype: int, default: '52', hide: part}
+- {id: live, label: Live, dtype: enum, default: None, options: [None, 'True', 'False'], option_labels: [Find out, 'Yes', 'No'], hide: part}
 - id: on_error
   label: On Error
   dtype: enum
@@ -37,7 +38,7 @@ templates:
     phyguard.csi_estimator(samp_rate=${samp_rate}, center_freq=${center_freq}, channels=${channels},
         address=${address}, preamble=${preamble}, spacing_m=${spacing_m},
         antenna_positions=${antenna_positions}, gain_db=${gain_db}, subcarriers=${subcarriers},
-        on_error=${on_error})
+        live=${live}, on_error=${on_error})
   callbacks:
   - set_address(${address})
   - set_center_freq(${center_freq})
@@ -48,12 +49,13 @@ documentation: |-
 
   Input: complex samples, one port for each antenna. 802.11 needs 20 MS/s.
   Output: a vector of channels x subcarriers for each frame, tagged with its time and the radio's settings.
-  Output health: says when the transmitter falls silent, and which stations are heard.
+  Output health: says when the transmitter falls silent, and which stations are heard; and when snapshots are shed.
 
   Centre Frequency, Radio's Gain: use the radio's own variables, so that the chain learns of a change.
   Transmitter Address: the 802.11 station to follow; empty for the first one heard, any for every frame.
   Antenna Spacing: of a line along +x; 0 for half a wavelength. Antenna Positions: a list of (x, y, z) instead.
   Own Preamble: a sequence of complex samples to seek in place of 802.11's.
   Subcarriers: 52 for 802.11. With your own preamble, an error at start gives the right number.
+  Live: a radio never waits, so snapshots are shed and counted when the chain is behind. A replay loses none.
 
 file_format: 1

@@ -32,7 +32,8 @@ templates:
   - set_position(${position})
 
 documentation: |-
-  Saves snapshots as an .npz for phyguard csi calibrate and phyguard csi train. It replaces the file.
+  Saves snapshots as an .npz for phyguard csi calibrate and phyguard csi train. It replaces the file
+  when the flowgraph stops. Until then they go to FILE.partial, which every csi command reads after a crash.
 
   Input: snapshots from a CSI Estimator or a source, before calibration.
 

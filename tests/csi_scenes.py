@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 from gnuradio.phyguard.csi.detector import Detector
+from gnuradio.phyguard.csi.estimator import Estimator
 from gnuradio.phyguard.csi.geometry import Array
 from gnuradio.phyguard.csi.snapshots import Snapshots
 from gnuradio.phyguard.csi.survey import from_survey
@@ -105,3 +106,18 @@ def three_stations(frames=30, snr_db=30, seed=0):
         for i in range(frames)
     ]
     return *receive(bursts, 400, snr_db, rng), np.fft.fft(taps, 64)[..., SUBCARRIERS]
+
+
+@functools.cache
+def radio_model():
+    """A model of the first of ``three_stations``, as a CSI Estimator with default settings measures it."""
+    estimator = Estimator(20e6, 2, address=STATIONS[0])
+    csi = np.array([frame.csi for frame in estimator.push(list(three_stations(180)[0])) + estimator.flush()])
+    return train([Snapshots("the radio", Array.line(2, 0, 2.437e9 + estimator.preamble.offsets_hz), csi)])
+
+
+def tag(offset, key, value):
+    import pmt
+    from gnuradio import gr
+
+    return gr.python_to_tag({"offset": offset, "key": pmt.intern(key), "value": value, "srcid": pmt.PMT_F})

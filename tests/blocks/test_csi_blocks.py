@@ -5,7 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pmt
 import pytest
-from csi_scenes import ATTACK, STATIONS, joined, laboratory, small_array, spliced, standing, three_stations
+from csi_scenes import (
+    ATTACK,
+    STATIONS,
+    joined,
+    laboratory,
+    small_array,
+    spliced,
+    standing,
+    tag,
+    three_stations,
+)
 from gnuradio import blocks, gr, phyguard
 from gnuradio.phyguard.blocks._callback_sink import callback_sink
 from gnuradio.phyguard.blocks._tags import time_to_pmt
@@ -20,10 +30,6 @@ from gnuradio.phyguard.flowgraphs.spoofing import SpoofingChain
 from gnuradio.phyguard.recordings.csi import open_tracks
 from gnuradio.phyguard.simulate.room import Room, leuven_track
 from gnuradio.phyguard.simulate.wifi_frames import data_frame
-
-
-def tag(offset, key, value):
-    return gr.python_to_tag({"offset": offset, "key": pmt.intern(key), "value": value, "srcid": pmt.PMT_F})
 
 
 def run_chain(*chain, ports=(), tick=None):

@@ -58,7 +58,7 @@ def test_an_intel_log_matches_csiread_and_survives_a_cut(shared_data, tmp_path, 
     path = shared_data / "csi" / "intel5300" / "d06_p01_l01.dat"
     (track,), whole = open_tracks(path), csiread.Intel(str(path), if_report=False)
     whole.read()
-    assert np.allclose(track.csi, whole.get_scaled_csi()[..., 0].transpose(0, 2, 1))
+    assert np.allclose(track.csi[:], whole.get_scaled_csi()[..., 0].transpose(0, 2, 1))
     assert (np.diff(track.time_s) > 0).all()  # the card's counter wraps in this log
     (tmp_path / "cut.dat").write_bytes(path.read_bytes()[:-100])
     assert len(open_tracks(tmp_path / "cut.dat")[0]) == len(track) - 1

@@ -12,7 +12,7 @@ from ..core.log import log
 from ..csi.calibration import Calibration, Calibrator, report_health
 from ..csi.snapshots import Snapshots, mean_power
 from ..csi.survey import from_reference
-from ._csi_stream import CSI_EPOCH, SnapshotReader, health_port, item_type, model_path
+from ._csi_stream import CSI_EPOCH, SnapshotReader, buffer_items, health_port, item_type, model_path
 from ._guard import Guarded
 
 COMMAND = pmt.intern("command")
@@ -58,7 +58,7 @@ class csi_calibration(Guarded, gr.sync_block):
         self.set_recalibrate(recalibrate)
         self.message_port_register_in(COMMAND)
         self.set_msg_handler(COMMAND, self.handle_command)
-        self.set_min_output_buffer(256)
+        self.set_min_output_buffer(buffer_items(self._array))
 
     def set_bearing_deg(self, bearing_deg: float | None) -> None:
         self._bearing_deg = bearing_deg
@@ -73,18 +73,22 @@ class csi_calibration(Guarded, gr.sync_block):
             fresh = Calibration.load(model_path(path))
             self._array.require_same(fresh.array, str(path), "the running chain")
             self._fresh = fresh
-        except InputError as error:
+        except (InputError, OSError) as error:
             self._refuse(error)
 
     def handle_command(self, message: Any) -> None:
         command = pmt.to_python(message)
-        if isinstance(command, dict) and "file" in command:
-            self.set_calibration(command["file"])
-        elif isinstance(command, dict) and ("bearing_deg" in command or command.get("splitter")):
-            self.set_bearing_deg(command.get("bearing_deg"))
+        fields = command if isinstance(command, dict) else {}
+        if isinstance(fields.get("file"), str):
+            self.set_calibration(fields["file"])
+        elif isinstance(fields.get("bearing_deg", ""), int | float | None):
+            self.set_bearing_deg(fields["bearing_deg"])
+            self.set_recalibrate()
+        elif "bearing_deg" not in fields and fields.get("splitter"):
+            self.set_bearing_deg(None)
             self.set_recalibrate()
         else:
-            self._refuse(InputError(f"the command {command!r} has no file, bearing_deg or splitter"))
+            self._refuse(InputError(f"the command {command!r:.100} has no file, bearing_deg or splitter"))
 
     def _refuse(self, error: Exception) -> None:
         self._refused = True
@@ -94,35 +98,38 @@ class csi_calibration(Guarded, gr.sync_block):
 
     def work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
         for start, batch in self._reader.read(input_items[0]):
-            if fresh := self._fresh:
-                self._fresh = None
-                self._calibrator.renew(fresh)
-                if self._refused:
-                    self._refused = False
-                    report_health(
-                        self._notify, "calibration_refused", False, "a calibration has been accepted"
-                    )
-            out = output_items[0][start : start + len(batch)]
-            out[:] = self._calibrator.apply(batch.csi, batch.tuning).reshape(out.shape)
-            epoch = -1 if self._calibrator.epoch is None else self._calibrator.epoch
-            if epoch != self._tagged:
-                self._tagged = epoch
-                self.add_item_tag(0, self.nitems_written(0) + start, CSI_EPOCH, pmt.from_long(epoch))
-            if self._reference is not None:
-                self._collect(self._reference, batch)
+            while len(batch):
+                count, reference = len(batch), self._reference
+                if reference is not None:  # a fresh calibration begins right after its last snapshot
+                    if reference and reference[0].tuning != batch.tuning:
+                        reference.clear()
+                    count = min(count, _REFERENCE_SNAPSHOTS - sum(map(len, reference)))
+                self._apply(batch[:count], output_items[0][start : start + count], start)
+                if reference is not None:
+                    self._collect(reference, batch[:count])
+                start, batch = start + count, batch[count:]
         return len(input_items[0])
 
+    def _apply(self, batch: Snapshots, out: np.ndarray, start: int) -> None:
+        if fresh := self._fresh:
+            self._fresh = None
+            self._calibrator.renew(fresh)
+            if self._refused:
+                self._refused = False
+                report_health(self._notify, "calibration_refused", False, "a calibration has been accepted")
+        out[:] = self._calibrator.apply(batch.csi, batch.tuning).reshape(out.shape)
+        epoch = -1 if self._calibrator.epoch is None else self._calibrator.epoch
+        if epoch != self._tagged:
+            self._tagged = epoch
+            self.add_item_tag(0, self.nitems_written(0) + start, CSI_EPOCH, pmt.from_long(epoch))
+
     def _collect(self, reference: list[Snapshots], batch: Snapshots) -> None:
-        if reference and reference[0].tuning != batch.tuning:
-            reference.clear()
         if len(valid := batch[np.isfinite(mean_power(batch.csi))]):
             reference.append(valid)
         if sum(map(len, reference)) >= _REFERENCE_SNAPSHOTS:
             self._reference = None
             try:
-                fitted = from_reference(
-                    [Snapshots.joined(reference)[:_REFERENCE_SNAPSHOTS]], self._bearing_deg
-                )
+                fitted = from_reference([Snapshots.joined(reference)], self._bearing_deg)
             except InputError as error:
                 self._refuse(error)
                 return

@@ -1,30 +1,21 @@
 """CSI Estimator: coherent channels in, snapshots of one transmitter's channel out."""
 
 import secrets
-from collections import deque
-from typing import Any
 
 import numpy as np
-import pmt
-from gnuradio import gr
+from gnuradio import blocks, gr
 from numpy.typing import ArrayLike
 
 from ..core.errors import InputError
-from ..core.log import log
-from ..csi.calibration import report_health
 from ..csi.estimator import Estimator
 from ..csi.geometry import Array
-from ..csi.preambles import Frame
-from ..csi.snapshots import Snapshots, Tuning
-from ._csi_stream import SnapshotWriter, health_port, item_type
-from ._guard import Guarded
-from ._names import END, REPLAY, RX_FREQ, RX_GAIN, RX_TIME
-from ._tags import time_from_pmt
-
-_QUIET_S = 5.0
+from ..csi.snapshots import Tuning
+from ._csi_search import frame_search
+from ._csi_stream import buffer_items, item_type
+from ._names import HEALTH
 
 
-class csi_estimator(Guarded, gr.basic_block):
+class csi_estimator(gr.hier_block2):
     """One complex input a channel; one vector of channels × subcarriers out for each frame.
 
     Args:
@@ -35,6 +26,7 @@ class csi_estimator(Guarded, gr.basic_block):
         spacing_m: of antennas in a line along +x; 0 for half a wavelength.
         antenna_positions: channels × 3 in metres, instead.
         subcarriers: checked against the preamble, unless 0.
+        live: whether the samples come from a radio, which must never wait; None finds out.
     """
 
     def __init__(
@@ -49,103 +41,51 @@ class csi_estimator(Guarded, gr.basic_block):
         gain_db: float | None = None,
         subcarriers: int = 0,
         on_error: str = "exit",
+        live: bool | None = None,
     ) -> None:
-        self._estimator = Estimator(samp_rate, channels, preamble, address)
-        self.stations = self._estimator.stations
-        frequencies = center_freq + self._estimator.preamble.offsets_hz
-        self.array = Array.line(channels, spacing_m, frequencies)
+        estimator = Estimator(samp_rate, channels, preamble, address)
+        frequencies = center_freq + estimator.preamble.offsets_hz
+        array = Array.line(channels, spacing_m, frequencies)
         if np.size(antenna_positions):
-            self.array = Array.checked(antenna_positions, frequencies)
-        if len(self.array.positions) != channels:
-            raise InputError(
-                f"there are {len(self.array.positions)} antenna positions for {channels} channels"
-            )
-        signature = item_type(self.array.shape, 0, subcarriers, "the preamble's channel")
-        super().__init__(
-            name="CSI Estimator", in_sig=[np.complex64] * channels, out_sig=signature, on_error=on_error
-        )
-        self._rate_hz, self._live, self._quiet = samp_rate, True, False
-        self._tuning = self._asked = Tuning(1.0 + secrets.randbits(48)).retuned(center_freq, gain_db)
-        self._start_s = self._heard_s = 0.0
-        self._start_item = 0
-        self._waiting: deque[Snapshots] = deque()
-        self._writer, self._notify = SnapshotWriter(self), health_port(self)
-        self.set_tag_propagation_policy(gr.TPP_DONT)
-        self.set_min_output_buffer(4096)  # a second or more of frames, so that the radio never waits
+            array = Array.checked(antenna_positions, frequencies)
+        if len(array.positions) != channels:
+            raise InputError(f"there are {len(array.positions)} antenna positions for {channels} channels")
+        size = np.dtype(item_type(array.shape, 0, subcarriers, "the preamble's channel")[0]).itemsize
+        inputs = gr.io_signature(channels, channels, gr.sizeof_gr_complex)
+        super().__init__("CSI Estimator", inputs, gr.io_signature(1, 1, size))
+        tuning = Tuning(1.0 + secrets.randbits(48)).retuned(center_freq, gain_db)
+        self._search = frame_search(estimator, array, samp_rate, tuning, live, on_error)
+        self.stations = estimator.stations
+        # After a call with no output, GNU Radio 3.10 holds a block until the next one has left its work().
+        # So the next one is a plain copy, which never stays there.
+        copy = blocks.stream_to_vector(size, 1)
+        copy.set_log_level("warn")
+        copy.set_min_output_buffer(buffer_items(array))
+        for channel in range(channels):
+            self.connect((self, channel), (self._search, channel))
+        self.connect(self._search, copy, self)
+        self.message_port_register_hier_out(str(HEALTH))
+        self.msg_connect(self._search, str(HEALTH), self, str(HEALTH))
+
+    @property
+    def array(self) -> Array:
+        return self._search.array
+
+    @property
+    def shed(self) -> int:
+        """How many snapshots were dropped, because the blocks downstream were behind."""
+        return self._search.writer.shed
+
+    @property
+    def skipped_s(self) -> float:
+        """How much was not searched, because frames came faster than they could be read."""
+        return self._search.skipped_s
 
     def set_address(self, address: str) -> None:
         self.stations.choose(address)
 
     def set_center_freq(self, center_freq: float) -> None:
-        self._asked = self._asked.retuned(frequency_hz=center_freq)
+        self._search.set_center_freq(center_freq)
 
     def set_gain_db(self, gain_db: float) -> None:
-        self._asked = self._asked.retuned(gain_db=gain_db)
-
-    def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
-        return [0 if self._waiting else 1] * ninputs
-
-    def general_work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
-        if not self._waiting:
-            self._take(input_items, min(1 << 17, *map(len, input_items)))
-        if not self._waiting:
-            return 0
-        batch, room = self._waiting.popleft(), len(output_items[0])
-        if len(batch) > room:
-            self._waiting.appendleft(batch[room:])
-        return self._writer.write(output_items[0], batch[:room], self._live)
-
-    def _take(self, inputs: list[np.ndarray], count: int) -> None:
-        first, done = self.nitems_read(0), 0
-        for tag in sorted(self.get_tags_in_window(0, 0, count), key=lambda tag: tag.offset):
-            if any(pmt.eq(tag.key, key) for key in (RX_TIME, RX_FREQ, RX_GAIN, REPLAY, END)):
-                upto = tag.offset - first + pmt.eq(tag.key, END)
-                self._push([channel[done:upto] for channel in inputs])
-                done = max(done, upto)
-                self._note(tag.key, tag.value, first + done)
-        self._push([channel[done:count] for channel in inputs])
-        self.consume_each(count)
-        self._watch((first + count) / self._rate_hz)
-
-    def _push(self, channels: list[np.ndarray]) -> None:
-        if len(channels[0]):
-            self._tuning = self._asked
-            self._queue(self._estimator.push(channels))
-
-    def _note(self, key: Any, value: Any, item: int) -> None:
-        """Each of these tags ends a stretch of samples: no frame spans an overflow or a retune."""
-        self._queue(self._estimator.flush())
-        self._start_s += (item - self._start_item) / self._rate_hz
-        self._start_item = item
-        if pmt.eq(key, RX_TIME):
-            self._start_s = sum(time_from_pmt(value))
-        elif pmt.eq(key, RX_FREQ):
-            self.set_center_freq(pmt.to_double(value))
-        elif pmt.eq(key, RX_GAIN):
-            self.set_gain_db(pmt.to_double(value))
-        elif pmt.eq(key, REPLAY) and pmt.to_bool(value):
-            self._live, self._asked = False, self._asked._replace(run=0.0)
-        if item == 0:
-            self._asked = self._asked._replace(changes=0.0)
-            self.array = Array(
-                self.array.positions, self._asked.frequency_hz + self._estimator.preamble.offsets_hz
-            )
-
-    def _queue(self, frames: list[Frame]) -> None:
-        if frames:
-            time_s = self._start_s + np.array([frame.start for frame in frames]) / self._rate_hz
-            csi, tunings = np.array([frame.csi for frame in frames]), np.tile(self._tuning, (len(frames), 1))
-            self._waiting.append(Snapshots("the radio", self.array, csi, time_s, None, tunings))
-
-    def _watch(self, now_s: float) -> None:
-        if self._waiting:
-            self._heard_s = now_s
-        if self._quiet != (now_s - self._heard_s > _QUIET_S):
-            self._quiet = not self._quiet
-            news = f"has been silent for {_QUIET_S:g} s" if self._quiet else "is heard again"
-            report_health(self._notify, "no_frames", self._quiet, f"the transmitter {news} ({self.stations})")
-
-    def stop(self) -> bool:
-        if self._estimator.preamble.has_address:
-            log.info("%s", self.stations)
-        return True
+        self._search.set_gain_db(gain_db)

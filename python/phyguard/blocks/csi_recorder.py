@@ -1,5 +1,6 @@
 """CSI Recorder: saves snapshots for surveys and training."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,16 +9,16 @@ from typing import Any
 import numpy as np
 from gnuradio import gr
 
-from ..core.errors import InputError
+from ..core.errors import InputError, PhyGuardError
 from ..core.files import PathLike
-from ..csi.snapshots import Snapshots
-from ..recordings.csi import write_csi
+from ..recordings.csi import read_npz, write_csi
+from ..recordings.csi_journal import Journal, read_journal
 from ._csi_stream import SnapshotReader, item_type
 from ._guard import Guarded
 
 
 class csi_recorder(Guarded, gr.sync_block):
-    """Writes a CSI file when the flowgraph stops, and whenever the recording has grown by half.
+    """Adds each snapshot to ``path``.partial at once, and makes a CSI file of that when the flowgraph stops.
 
     Args:
         position: where the transmitter is, as x, y, z in metres; empty if unknown.
@@ -35,12 +36,14 @@ class csi_recorder(Guarded, gr.sync_block):
     ) -> None:
         if not str(path) or Path(path).is_dir():
             raise InputError(f"the CSI Recorder needs the path of a file to write, not {str(path)!r}")
+        if not count >= 0:
+            raise InputError(f"the count of snapshots is {count}: it must be 0, for no limit, or more")
         signature = item_type((antennas, subcarriers))
         super().__init__(name="CSI Recorder", in_sig=signature, out_sig=None, on_error=on_error)
-        self._path, self._count = path, count or float("inf")
+        self._path, self._count = Path(path), count or float("inf")
         self._reader = SnapshotReader(self)
-        self._parts: list[Snapshots] = []
-        self.recorded = self._saved = 0
+        self._journal: Journal | None = None
+        self._saving, self._saved, self.recorded = threading.Lock(), False, 0
         self.set_position(position)
 
     def set_position(self, position: Sequence[float]) -> None:
@@ -57,24 +60,42 @@ class csi_recorder(Guarded, gr.sync_block):
         for _, batch in self._reader.read(input_items[0]):
             position, goal = self._goal
             if count := int(min(len(batch), goal - self.recorded)):
-                part = batch[:count]
-                self._parts.append(
-                    replace(part, csi=part.csi.copy(), positions=np.tile(position, (count, 1)))
-                )
+                self._journal = self._journal or Journal(self._path, batch)
+                try:
+                    for earlier in read_npz(self._path).batches() if self._saved else ():
+                        self._journal.append(earlier)  # the flowgraph was stopped and started again
+                    self._saved = False
+                    self._journal.append(replace(batch[:count], positions=np.tile(position, (count, 1))))
+                except OSError as error:
+                    raise self._give_up(self._journal, error) from error
                 self.recorded += count
-        if self.recorded >= 1.5 * self._saved + 100:
-            self._save()
         return len(input_items[0])
 
-    def _save(self) -> None:
-        self._parts = [Snapshots.joined(self._parts)]
-        write_csi(self._path, self._parts[0])
-        self._saved = self.recorded
+    def _give_up(self, journal: Journal, error: OSError) -> PhyGuardError:
+        self._journal = None
+        journal.close()
+        if not self.recorded:
+            journal.path.unlink()
+        kept = f"; the snapshots so far are in {journal.path}, which every csi command reads" * bool(
+            self.recorded
+        )
+        return PhyGuardError(f"{self._path} could not be written: {error.strerror}{kept}")
+
+    def save(self) -> None:
+        """Make the CSI file, or wait until the flowgraph's own thread has."""
+        with self._saving:
+            if journal := self._journal:
+                try:
+                    write_csi(self._path, read_journal(journal.path))
+                except OSError as error:
+                    raise self._give_up(journal, error) from error
+                self._journal, self._saved = None, True
+                journal.close()
+                journal.path.unlink()
 
     def stop(self) -> bool:
         try:
-            if self.recorded > self._saved:
-                self._save()
+            self.save()
         except Exception as error:
             self.fail(error)
         return True

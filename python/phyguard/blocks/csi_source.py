@@ -7,9 +7,9 @@ import numpy as np
 from gnuradio import gr
 
 from ..core.files import PathLike
-from ..csi.snapshots import Snapshots
+from ..csi.snapshots import Snapshots, checked_rate
 from ..recordings.csi import open_tracks
-from ._csi_stream import SnapshotWriter, item_type
+from ._csi_stream import SnapshotWriter, buffer_items, item_type
 from ._guard import WORK_DONE, Guarded
 from ._pacing import Pacer
 
@@ -38,9 +38,9 @@ class csi_source(Guarded, gr.sync_block):
         super().__init__(name="CSI Source", in_sig=None, out_sig=signature, on_error=on_error)
         self._batches: Iterator[Snapshots] = (batch for track in opened for batch in track.batches())
         self._batch: Snapshots | None = None
-        self._pacer = Pacer(rate) if rate else None
+        self._pacer = Pacer(checked_rate(rate)) if rate else None
         self._writer = SnapshotWriter(self)
-        self.set_min_output_buffer(256)
+        self.set_min_output_buffer(buffer_items(opened[0].array))
 
     def work(self, input_items: Any, output_items: list[np.ndarray]) -> int:
         batch = self._batch or next(self._batches, None)
@@ -49,4 +49,5 @@ class csi_source(Guarded, gr.sync_block):
         count = min(len(batch), len(output_items[0]))
         count = self._pacer.take(count) if self._pacer else count
         self._batch = batch[count:]
-        return self._writer.write(output_items[0], batch[:count], live=self._pacer is not None)
+        self._writer.put(batch[:count], live=self._pacer is not None)
+        return self._writer.write(output_items[0])

@@ -1,5 +1,6 @@
 """GMM Spoof Detector: snapshots in, verdicts out."""
 
+import math
 import socket
 import time
 from collections.abc import Callable
@@ -8,13 +9,13 @@ import numpy as np
 import pmt
 from gnuradio import gr
 
-from ..core.clock import ClockOffset, format_utc
+from ..core.clock import format_utc
 from ..core.files import PathLike
 from ..core.jsonlines import JsonLinesWriter
 from ..csi.calibration import Calibrator
 from ..csi.detector import Detector, Verdict
 from ..csi.model import Model
-from ._csi_stream import SnapshotReader, health_port, item_type, model_path
+from ._csi_stream import SnapshotReader, Stamp, health_port, item_type, model_path
 from ._guard import Guarded
 from ._names import VERDICTS
 
@@ -59,7 +60,7 @@ class gmm_spoof_detector(Guarded, gr.sync_block):
         self._detector = Detector(self.model, notify)
         self._reader = SnapshotReader(self, self.model.array, "the model")
         self._output, self._on_verdict = JsonLinesWriter(output), on_verdict
-        self._sensor, self._clock, self._trust = sensor, ClockOffset(), False
+        self._sensor, self._trust = sensor, False
         self.message_port_register_out(VERDICTS)
         self.set_tag_propagation_policy(gr.TPP_DONT)
 
@@ -79,23 +80,28 @@ class gmm_spoof_detector(Guarded, gr.sync_block):
             verdicts = self._detector.judge(
                 csi, batch.times(), batch.tuning, epoch if batch.coherent else None
             )
-            for verdict in verdicts:
-                self._stamp(verdict)
+            for place, verdict in enumerate(verdicts, start):
+                self._stamp(verdict, stamp := reader.stamp(place))
                 if listened_to:
                     self.message_port_pub(VERDICTS, pmt.to_pmt(verdict))
                 if self._on_verdict:
                     self._on_verdict(verdict)
-                self._output.write(verdict)
+                self._output.write(verdict, wait=not stamp.real_time)
             for out, key in zip(output_items, TRACES, strict=False):
                 out[start : start + len(batch)] = [verdict[key] or 0 for verdict in verdicts]
         return len(input_items[0])
 
-    def _stamp(self, verdict: Verdict) -> None:
+    def _stamp(self, verdict: Verdict, stamp: Stamp) -> None:
         if self._reader.live:
             self._sensor = self._sensor or socket.gethostname()
-            time_s, now_s = verdict["time"], time.time()
-            verdict["utc"] = format_utc(
-                now_s if time_s is None else time_s + self._clock.update(time_s, now_s)
+            utc_s, now_s = (
+                math.nan if verdict["time"] is None else verdict["time"] + stamp.utc_offset_s,
+                time.time(),
             )
+            verdict |= {"utc": format_utc(utc_s if 0 < utc_s < now_s else now_s), "shed": int(stamp.shed)}
         if self._sensor:
             verdict["sensor"] = self._sensor
+
+    def stop(self) -> bool:
+        self._output.close()
+        return True

@@ -51,4 +51,5 @@ class room_source(Guarded, gr.sync_block):
             return WORK_DONE
         count = self._pacer.take(count) if self._pacer else count
         self._left -= count
-        return self._writer.write(output_items[0], self._scene.take(count)[0], live=self._pacer is not None)
+        self._writer.put(self._scene.take(count)[0], live=self._pacer is not None)
+        return self._writer.write(output_items[0])

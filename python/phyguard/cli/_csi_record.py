@@ -62,7 +62,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _build(args: argparse.Namespace) -> "RecordChain":
-    from ..flowgraphs.csi_record import RecordChain
+    from ..flowgraphs.csi_record import RecordChain, read_preamble
     from ..recordings.iq import open_recording
 
     channels = int(args.channels or len(args.antenna_positions))
@@ -88,7 +88,7 @@ def _build(args: argparse.Namespace) -> "RecordChain":
         math.ceil(args.count or (_AT_EACH_PLACE if len(args.position) > 1 else 0)),
         center_freq=origin.frequency_hz or _NOMINAL_HZ,
         address=args.address,
-        preamble=open_recording(args.preamble, origin.rate_hz).read() if args.preamble else (),
+        preamble=read_preamble(args.preamble, origin.rate_hz) if args.preamble else (),
         spacing_m=args.spacing or 0,
         antenna_positions=args.antenna_positions,
     )
@@ -127,6 +127,9 @@ def run(args: argparse.Namespace) -> None:
             return walk.finished() or time.monotonic() > end_s
 
         run_flowgraph(chain, tick)
+        recorder.save()
+        if recorder.failed:
+            raise InputError(f"{args.output} could not be written")
         if not recorder.recorded:
             seen = (
                 "the preamble was not found"
@@ -141,6 +144,8 @@ def run(args: argparse.Namespace) -> None:
                 "address": stations.address,
                 "stations": dict(stations.heard),
                 "unattributed": stations.unattributed,
+                "shed": chain.estimator.shed,
+                "skipped_s": round(chain.estimator.skipped_s, 3),
             }
         )
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ..core.errors import InputError
 from ..core.files import PathLike
 from ..core.log import log
-from .archive import flatten, read_arrays, section, write_arrays
+from .archive import Archive, flatten, require_shapes, section, write_arrays
 from .geometry import Array
 from .snapshots import Tuning
 
@@ -95,7 +95,7 @@ class Calibration:
     @classmethod
     def load(cls, path: PathLike) -> "Calibration":
         """Read a calibration file, or the calibration inside a spoof model."""
-        return cls.from_arrays(read_arrays(path, "calibration", "spoof model"), path)
+        return cls.from_arrays(Archive(path, "calibration", "spoof model").read(), path)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray], path: PathLike) -> "Calibration":
@@ -103,8 +103,13 @@ class Calibration:
             fields = section(arrays, "calibration.")
             fields["tuning"] = Tuning(*fields["tuning"].tolist())
             calibration = cls(Array.checked(**section(arrays, "calibration.array.")), **fields)
-            if not np.isfinite(calibration._inverse).all():
-                raise ValueError("a value is not finite")
+            antennas, subcarriers = calibration.array.shape
+            shapes = dict.fromkeys(("gain", "delay_s", "image"), (antennas,)) | {"ripple": (subcarriers,)}
+            numbers = {key: value for key, value in fields.items() if key != "source"}
+            require_shapes(numbers, shapes | {"tuning": (len(Tuning._fields),)}, ("gain", "image", "ripple"))
+            with np.errstate(all="ignore"):
+                if not np.isfinite(calibration._inverse).all() or abs(calibration.side) != 1:
+                    raise ValueError("a value is out of range")
         except (KeyError, TypeError, ValueError, IndexError) as error:
             raise InputError(f"{path} holds a damaged calibration ({error}): make it again") from error
         return calibration

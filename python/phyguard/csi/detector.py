@@ -1,5 +1,6 @@
 """Gives a verdict on each snapshot."""
 
+import math
 from collections import deque
 from collections.abc import Iterator
 from statistics import median
@@ -38,7 +39,7 @@ class _Clock:
             self._now = max(self._now, self._then + interval_s / (self._step_s or median(self._intervals)))
         else:
             self._now += 1
-        if np.isfinite(time_s):
+        if math.isfinite(time_s):
             self._last_s, self._then = time_s, self._now
         return self._now
 
@@ -101,7 +102,7 @@ class Detector:
     def _retune(self, frequency_hz: float) -> None:
         """At another frequency the room gives another channel, which cannot be compared with the old one."""
         moved_hz = abs(frequency_hz - self._frequency_hz) if frequency_hz and self._frequency_hz else 0
-        if moved_hz > np.ptp(self.model.array.frequencies) / 20:
+        if moved_hz and moved_hz > np.ptp(self.model.array.frequencies) / 20:
             away = abs(frequency_hz - self.model.array.carrier_hz) > np.ptp(self.model.array.frequencies) / 20
             self._tracker = type(self._tracker)(self.model)
             if away:
@@ -116,7 +117,7 @@ class Detector:
         now = Sighting(features, self._clock.tick(time_s), has_phase)
         reason: str | None = "no_data"
         spoofed = score = threshold = likelihood = jump = None
-        if valid := bool(features.valid):
+        if valid := math.isfinite(features.values[RSS]):
             if has_phase and not self._paper:
                 self._note_shift(self._looks_shifted(now))
                 now = now._replace(with_phase=not self._shifted)
@@ -140,6 +141,7 @@ class Detector:
             "reason": reason,
             **{key: None if value is None else round(float(value), 4) for key, value in numbers.items()},
             "phase": valid and now.with_phase,
+            "model": self.model.id,
         }
 
     def _decide(self, now: Sighting) -> tuple[str | None, float, float, float]:
@@ -149,8 +151,9 @@ class Detector:
             with_angle = compared[0] > compared[1] / 2  # in the same channel, another angle is another lobe
         mixture, limits = self._mixtures[with_angle], self.model.limits(with_angle)
         values = now.features.values
-        components = mixture.by_component(np.stack([values, values - self._drift]))
-        likelihood = float(np.logaddexp.reduce(components, axis=1).max())
+        both = np.array((values, values - self._drift))
+        components = mixture.by_component(both)
+        likelihood = max(np.logaddexp.reduce(components, axis=1).tolist())
         wary = self._refused and self.model.moving and not had_track
         threshold = limits.familiar if wary else limits.likelihood
         if not had_track and now.with_phase and self.model.subspace is not None:
@@ -165,8 +168,8 @@ class Detector:
             return "unfamiliar", likelihood, threshold, jump
         if with_angle != now.with_phase:
             mixture = self._mixtures[now.with_phase]
-            components = mixture.by_component(np.stack([values, values - self._drift]))
-        error = (values - self._drift)[mixture.columns] - mixture.means[components[1].argmax()]
+            components = mixture.by_component(both)
+        error = both[1].take(mixture.columns) - mixture.means[components[1].argmax()]
         self._drift[mixture.columns] += np.minimum(
             np.maximum(_DRIFT_RATE * error, -_FASTEST_DRIFT), _FASTEST_DRIFT
         )

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from . import music
 from .calibration import Calibration
+from .geometry import Array
 from .locator import Locator
 from .snapshots import mean_power
 
@@ -58,6 +59,16 @@ def change(a: Features, b: Features, with_phase: bool) -> NDArray:
     return np.sqrt(np.maximum(1 - correlation**2, 0))
 
 
+def nearest(known: Features, one: Features, with_phase: bool) -> float:
+    """Return the least ``change`` from any of ``known`` to one snapshot, several times faster."""
+    if with_phase:
+        products = known.phase.transpose(1, 0, 2) @ one.phase.conj()[..., None]
+        correlation = float(np.abs(products).sum(0).max())
+    else:
+        correlation = float((known.amplitude @ one.amplitude).max())
+    return math.sqrt(max(1 - correlation**2, 0))
+
+
 def share_in(features: Features, subspace: NDArray) -> NDArray:
     """Return the share of each snapshot's power that lies in the span of ``subspace``."""
     return (np.abs(features.phase @ subspace.conj()) ** 2).sum((-1, -2))
@@ -72,6 +83,11 @@ def phase_is_steady(track: Features) -> bool:
     return bool(np.mean(phase > np.maximum(0.3, 5 * amplitude)) < 0.1)
 
 
+def band_count(array: Array) -> int:
+    antennas, subcarriers = array.shape
+    return min(subcarriers, 10 if antennas >= 16 else 15)
+
+
 class Extractor:
     """Measures calibrated snapshots.
 
@@ -81,14 +97,13 @@ class Extractor:
 
     def __init__(self, calibration: Calibration, angles: bool = True, always_music: bool = False) -> None:
         self.array = array = calibration.array
-        antennas, subcarriers = array.shape
         self.locator = None
         if angles and array.aperture_m > 0:
             self.locator = Locator(array, calibration.height_m, calibration.side, calibration.sector_deg)
         self._always_music = always_music
         self._sector = np.sin(np.radians(calibration.sector_deg))
-        bands = np.array_split(np.argsort(array.frequencies), min(subcarriers, 10 if antennas >= 16 else 15))
-        self._pool = np.zeros((len(bands), subcarriers), np.float32)
+        bands = np.array_split(np.argsort(array.frequencies), band_count(array))
+        self._pool = np.zeros((len(bands), len(array.frequencies)), np.float32)
         for row, band in zip(self._pool, bands, strict=True):
             row[band] = 1 / len(band)
 

@@ -14,6 +14,21 @@ from ..core.errors import InputError
 from ..core.units import format_hz
 
 LIGHT_M_S = 299_792_458.0
+MOST_ANTENNAS, MOST_SUBCARRIERS, MOST_VALUES = 1024, 65_536, 1 << 19
+"""The last is of their product."""
+MOST_WAVELENGTHS = 400
+HIGHEST_HZ = 1e13
+
+
+def require_size(antennas: int, subcarriers: int, name: str) -> None:
+    if not (1 <= antennas <= MOST_ANTENNAS and 1 <= subcarriers <= MOST_SUBCARRIERS) or (
+        antennas * subcarriers > MOST_VALUES
+    ):
+        raise InputError(
+            f"{name}: {antennas:,} antennas × {subcarriers:,} subcarriers is outside the limits of "
+            f"{MOST_ANTENNAS:,} antennas, {MOST_SUBCARRIERS:,} subcarriers and {MOST_VALUES:,} for their product: "
+            "keep a part of them"
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,19 +45,33 @@ class Array:
             raise InputError(f"{name}: antenna_positions has shape {positions.shape}, not antennas × 3")
         if frequencies.ndim != 1 or not len(frequencies):
             raise InputError(f"{name}: frequencies has shape {frequencies.shape}, not one value a subcarrier")
+        require_size(len(positions), len(frequencies), name)
         for key, values in (("antenna_positions", positions), ("frequencies", frequencies)):
             if values.dtype.kind not in "fiu" or not np.isfinite(values).all():
                 raise InputError(f"{name}: {key} must hold finite real numbers")
-        if frequencies.min() < 1e6 or len(np.unique(frequencies)) < len(frequencies):
+        positions, frequencies = positions.astype(float), frequencies.astype(float)
+        if (
+            frequencies.min() < 1e6
+            or frequencies.max() > HIGHEST_HZ
+            or (np.diff(np.sort(frequencies)) < 0.01).any()
+        ):
             raise InputError(f"{name}: frequencies must be distinct and in Hz, with the carrier included")
-        array = cls(positions.astype(float), frequencies.astype(float))
-        if array.aperture_m > 400 * array.wavelength_m:
-            raise InputError(f"{name}: the antennas span {array.aperture_m:.0f} m: give positions in metres")
+        array = cls(positions, frequencies)
+        with np.errstate(all="ignore"):
+            if (
+                not array.aperture_m <= MOST_WAVELENGTHS * array.wavelength_m
+                or np.abs(array.centre).max() > 1e8
+            ):
+                raise InputError(
+                    f"{name}: the antennas span {array.aperture_m:.4g} m around {np.abs(array.centre).max():.4g} m, "
+                    f"and the limit is {MOST_WAVELENGTHS} wavelengths: give positions in metres"
+                )
         return array
 
     @classmethod
     def line(cls, antennas: int, spacing_m: float, frequencies: ArrayLike) -> "Array":
         """Antennas along +x around the origin; a spacing of 0 is half a wavelength."""
+        require_size(antennas, np.size(frequencies), "the array")
         spacing_m = spacing_m or LIGHT_M_S / max(float(np.mean(np.asarray(frequencies))), 1.0) / 2
         return cls.checked(np.outer(np.arange(antennas) - (antennas - 1) / 2, [spacing_m, 0, 0]), frequencies)
 

@@ -8,7 +8,7 @@ import numpy as np
 from ..core.log import log
 from .calibration import Calibration, Calibrator
 from .features import WIDE, Extractor, describe, drop_phase, phase_is_steady
-from .snapshots import BATCH, Snapshots
+from .snapshots import BATCH, Snapshots, batch_size
 
 
 def locate_track(
@@ -30,7 +30,10 @@ def locate_track(
 
 def _explain(track: Snapshots, calibration: Calibration, extract: Extractor) -> bool:
     """Say what limits the results, and return whether phase is usable."""
-    array, first = track.array, extract(calibration.apply(track[:BATCH].csi))
+    array, first = (
+        track.array,
+        extract(calibration.apply(track[: min(BATCH, 8 * batch_size(track.array))].csi)),
+    )
     first = first[first.valid]
     if not extract.locator or not phase_is_steady(first):
         why = "has one antenna" if len(array.positions) == 1 else "has no steady phase between its antennas"

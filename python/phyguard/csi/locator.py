@@ -5,9 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.errors import InputError
 from .geometry import Array, phasor
 
 _NEAREST_M, _FARTHEST_M, _FAR_FIELD_M = 0.5, 40.0, 1e4
+MOST_GRID = 1 << 26
+"""Of the grid's points × antennas; fewer than 16 antennas count as 16."""
+_AT_ONCE = 1 << 20
 
 
 class Fix(NamedTuple):
@@ -43,7 +47,10 @@ class Locator:
         self._curved = self.ranging or not array.is_line  # off a line, range also stands for elevation
         self._dense = len(offsets) >= 48  # with fewer antennas, side lobes can rival the main one
         self._grid = self._make_grid()
-        self._steering = phasor(self._wavenumber * self._paths(*self._grid)[0]).T.copy()
+        self._steering = np.empty((len(offsets), self._grid.shape[1]), np.complex64)
+        for at in range(0, self._grid.shape[1], step := _AT_ONCE // 16 // len(offsets)):
+            paths = self._paths(*self._grid[:, at : at + step])[0]
+            self._steering[:, at : at + step] = phasor(self._wavenumber * paths).T
         self._sector = np.radians(sector_deg)
         self._preference = self._prefer(self._grid[0]).astype(np.float32)
 
@@ -69,11 +76,17 @@ class Locator:
         angles = np.linspace(-self._widest, self._widest, 181)
         step = 1.05 if self._dense else 0.8  # the RMS change of phase between neighbours, in radians
         rings: list[NDArray] = []
+        left = MOST_GRID // max(16, len(self._along))
         nearness = 1 / (_FARTHEST_M if self._curved else _FAR_FIELD_M)
         while nearness < 1 / _NEAREST_M and (self._curved or not rings):
             _, by_angle, by_nearness = self._paths(angles, np.full(len(angles), nearness))
             turn = np.cumsum(self._wavenumber * by_angle.std(1) + 1e-9) * (angles[1] - angles[0])
             count = max(24, round(turn[-1] / step))
+            if (left := left - count) < 0:
+                raise InputError(
+                    f"{len(self._along)} antennas over {self.array.aperture_m:.3g} m are too wide an array to "
+                    f"locate with: its grid would pass {MOST_GRID:,} points × antennas. Use a part of it"
+                )
             ring = np.interp((np.arange(count) + 0.5) / count * turn[-1], turn, angles)
             rings.append(np.stack([ring, np.full(count, nearness)]))
             nearness += min(0.4, step / (1.3 * self._wavenumber * np.median(by_nearness.std(1)) + 1e-9))
@@ -82,9 +95,8 @@ class Locator:
     def locate(self, signals: NDArray) -> Fix:
         """Locate the source of each row of snapshots × antennas."""
         count, antennas = signals.shape
-        match = np.abs(signals @ self._steering) * self._preference
-        tries = 1 if self._dense else 8
-        best = match.argmax(1) if tries == 1 else np.argpartition(-match, tries, axis=1)[:, :tries].ravel()
+        tries, step = 1 if self._dense else 8, max(8, _AT_ONCE // len(self._preference))
+        best = np.concatenate([self._best(signals[at : at + step], tries) for at in range(0, count, step)])
         angle, nearness = self._grid[:, best]
         tried = np.repeat(signals, tries, axis=0)
         for _ in range(4):
@@ -93,6 +105,11 @@ class Locator:
         chosen = (power * self._prefer(angle) ** 2).reshape(count, tries).argmax(1) + tries * np.arange(count)
         coherence = power[chosen] / (antennas * (np.abs(signals) ** 2).sum(1) + 1e-30)
         return Fix(angle[chosen], 1 / nearness[chosen], coherence)
+
+    def _best(self, signals: NDArray, tries: int) -> NDArray:
+        match = np.abs(signals @ self._steering)
+        match *= -self._preference
+        return match.argmin(1) if tries == 1 else np.argpartition(match, tries, axis=1)[:, :tries].ravel()
 
     def _step(self, signals: NDArray, angle: NDArray, nearness: NDArray) -> tuple[NDArray, NDArray]:
         path, by_angle, by_nearness = self._paths(angle, nearness)

@@ -34,7 +34,7 @@ class Mixture:
     def by_component(self, values: NDArray) -> NDArray:
         """Return the weighted log-density of each component, for rows of all ``features.COLUMNS``."""
         precision, peak = self._terms
-        offset = values[..., None, self.columns] - self.means
+        offset = values.take(self.columns, -1)[..., None, :] - self.means
         return peak - np.einsum("...ki,kij,...kj->...k", offset, precision, offset)
 
     def score(self, values: NDArray) -> NDArray:

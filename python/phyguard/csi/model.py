@@ -1,20 +1,24 @@
 """What training learns of the legitimate transmitter, and its file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.errors import InputError, ModelError
-from ..core.files import PathLike
-from .archive import flatten, read_arrays, section, write_arrays
+from ..core.files import PathLike, read_at_most
+from ..models.spec import model_id
+from .archive import MOST_BYTES, Archive, flatten, require_shapes, section, write_arrays
 from .calibration import Calibration
-from .features import AOA, COLUMNS, RSS, Extractor, Features
+from .features import AOA, COLUMNS, RSS, Extractor, Features, band_count
 from .geometry import Array
 from .mixture import Mixture
 
 LAGS = np.array([1.0, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96])
 """The elapsed times at which limits are stored, in usual intervals between snapshots."""
+MOST_COMPONENTS = 100
+_LONGEST_HISTORY = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +69,8 @@ class Model:
     false_alarms: float = 0.0
     """The share of the held-out snapshots that raised an alarm."""
     held_out: int = 0
+    id: str | None = None
+    """What verdicts call the file that it was loaded from."""
 
     @property
     def array(self) -> Array:
@@ -81,23 +87,69 @@ class Model:
         return self.mixture.marginal([AOA, RSS])
 
     def save(self, path: PathLike) -> None:
-        write_arrays(path, "spoof model", flatten(self))
+        write_arrays(path, "spoof model", flatten(replace(self, id=None)))
 
     @classmethod
     def load(cls, path: PathLike) -> "Model":
         try:
-            arrays = read_arrays(path, "spoof model")
+            arrays = Archive(path, "spoof model").read()
             fields = section(arrays, "") | {"calibration": Calibration.from_arrays(arrays, path)}
+            fields["id"] = model_id(read_at_most(path, MOST_BYTES, "a spoof model", "train it again"))
         except InputError as error:
             raise ModelError(str(error)) from error
         parts = {"mixture": Mixture, "without_phase": Limits, "with_phase": Limits, "library": Features}
         try:
             found = {name: section(arrays, f"{name}.") for name in parts}
             model = cls(**fields, **{name: parts[name](**part) for name, part in found.items() if part})
-            numbers = [value for name in list(parts)[:3] for value in found[name].values()]
-            if not all(np.isfinite(value).all() for value in numbers):
-                raise ValueError("a value is not finite")
-            model.mixture.score(np.zeros(len(COLUMNS)))  # fails if the shapes disagree
-        except (TypeError, ValueError, IndexError) as error:
+            model._check(fields, found)
+        except (TypeError, ValueError, LookupError, AttributeError) as error:
             raise ModelError(f"{path} is a damaged spoof model ({error}): train it again") from error
         return model
+
+    def _check(self, fields: dict[str, Any], parts: dict[str, dict[str, Any]]) -> None:
+        """Raise unless what a file gave can judge snapshots."""
+        antennas, mixture = len(self.array.positions), self.mixture
+        numbers = {key: value for key, value in fields.items() if key not in ("method", "calibration", "id")}
+        require_shapes(numbers, {"subspace": (antennas, *np.shape(self.subspace)[-1:])}, ["subspace"])
+        count, width = np.shape(mixture.means)
+        require_shapes(
+            parts["mixture"],
+            {"columns": (width,), "scale": (width,), "weights": (count,), "means": (count, width)}
+            | {"covariances": (count, width, width)},
+        )
+        np.linalg.cholesky(mixture.covariances)
+        positive = [mixture.weights, mixture.scale, self.subspace is None or self.subspace_share]
+        columns = [mixture.columns]
+        if self.library is not None:
+            rows, bands = len(self.library), band_count(self.array)
+            require_shapes(
+                {key: np.nan_to_num(value) for key, value in parts["library"].items()},
+                {"values": (rows, len(COLUMNS)), "coherence": (rows,), "phase": (rows, bands, antennas)}
+                | {"amplitude": (rows, bands * antennas)},
+                ["phase"],
+            )
+            if self.library.phase.dtype.kind != "c" or self.library.amplitude.dtype.kind != "f":
+                raise ValueError("its channels are of the wrong type")
+            positive += [rows, 1.001 - np.abs(self.library.phase), 1.001 - np.abs(self.library.amplitude)]
+        for name in ("without_phase", "with_phase"):
+            if limits := getattr(self, name):
+                shapes = {"change": LAGS.shape, "move_m": LAGS.shape, "tracked": (np.size(limits.tracked),)}
+                require_shapes(parts[name], shapes | {"gate": LAGS.shape + shapes["tracked"]})
+                positive += [limits.change, limits.move_m is None or limits.move_m]
+                if self.library is None and self.method != "paper":
+                    positive += [limits.gate, limits.pace, limits.history in range(1, _LONGEST_HISTORY)]
+                    positive += [name == "with_phase" or limits.tracked.tolist() == [RSS]]
+                    columns.append(limits.tracked)
+                positive.append(isinstance(limits.history, int) and 0 <= limits.history < _LONGEST_HISTORY)
+        positive += [
+            0 < count <= MOST_COMPONENTS,
+            self.method in ("default", "paper"),
+            RSS in mixture.columns,
+        ]
+        positive += [
+            self.step_s >= 0,
+            self.gain >= 0,
+            *(len(np.arange(len(COLUMNS))[some]) for some in columns),
+        ]
+        if not all(np.all(np.asarray(value) > 0) for value in positive):
+            raise ValueError("a value is out of range")

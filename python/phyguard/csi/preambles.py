@@ -12,8 +12,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 
 from ..core.errors import InputError
-from . import wifi
+from . import _kernels, wifi
 from .geometry import phasor
+from .wifi_header import decode_transmitters
+
+LONGEST_PREAMBLE = 65_536
 
 
 class Frame(NamedTuple):
@@ -24,8 +27,11 @@ class Frame(NamedTuple):
     transmitter: str | None = None
 
 
-def _turned_back(samples: NDArray, radians_a_sample: float) -> NDArray:
-    return samples * phasor(-radians_a_sample * np.arange(samples.shape[1]))
+def _turned_back(samples: NDArray, starts: NDArray, count: int, radians_a_sample: NDArray) -> NDArray:
+    """Return frames × channels × ``count`` samples from each start, without each frame's frequency offset."""
+    pieces = np.stack([samples[:, start : start + count] for start in starts.tolist()])
+    pieces *= phasor(np.outer(-radians_a_sample, np.arange(count)))[:, None]
+    return pieces
 
 
 def _peaks(quality: NDArray, least: float, apart: int) -> Iterator[int]:
@@ -37,17 +43,15 @@ def _peaks(quality: NDArray, least: float, apart: int) -> Iterator[int]:
             yield index
 
 
-def _sliding_sum(values: NDArray, width: int) -> NDArray:
-    total = np.concatenate([[0], np.cumsum(values, dtype=np.result_type(values, float))])
-    return total[width:] - total[:-width]
-
-
 class WifiPreamble:
     """The L-STF and L-LTF of 802.11a/g, and of later frames in a 20 MHz channel."""
 
     has_address = True
     before, after = 160, 480 + wifi.SYMBOL * wifi.HEADER_SYMBOLS
     """The samples that ``find`` needs on either side of a preamble's start."""
+    measured = (188, 316)
+    """Those of the preamble on which the channel is measured."""
+    _WINDOWS = np.r_[0, 64, 128 + wifi.GUARD + wifi.SYMBOL * np.arange(wifi.HEADER_SYMBOLS)]
     _EARLY = 4
     """FFT windows start this far inside the guard interval, for paths that come before the strongest."""
 
@@ -65,55 +69,51 @@ class WifiPreamble:
         )
         self._matched = (self._matched / np.linalg.norm(self._matched)).astype(np.complex64)
 
-    def _candidates(self, samples: NDArray) -> Iterator[tuple[int, float]]:
-        """Yield roughly where each L-STF starts, and its frequency offset. It repeats every 16 samples."""
-        blocks = samples[:, : samples.shape[1] // 16 * 16].reshape(len(samples), -1, 16)
-        parts = blocks.view(np.float32)
-        energy = _sliding_sum(np.einsum("mbi,mbi->b", parts, parts), 8)
-        repeats = _sliding_sum(np.einsum("mbi,mbi->b", blocks[:, 1:], blocks[:, :-1].conj()), 8)
-        quality = np.abs(repeats) / (np.maximum(energy[1:], energy[:-1]) + 1e-30)
+    def _candidates(self, samples: NDArray) -> tuple[NDArray, NDArray]:
+        """Return roughly where each L-STF starts, and its frequency offset. It repeats every 16 samples."""
+        sums = np.zeros((3, samples.shape[1] // 16), np.float32)
+        _kernels.repetition(samples.view(np.float32), sums)
+        repeats, quality = np.empty(sums.shape[1] - 8, complex), np.empty(sums.shape[1] - 8)
+        _kernels.stf_quality(sums, repeats, quality)
         # A steady tone repeats too, but only an L-STF stops.
-        for block in np.flatnonzero((quality[:-1] > 0.55) & (quality[1:] <= 0.55)).tolist():
-            first = max(0, block - 5)
-            yield (
-                16 * (block - 4),
-                float(np.angle(repeats[first + np.abs(repeats[first : block + 1]).argmax()])) / 16,
-            )
+        blocks = np.flatnonzero((quality[:-1] > 0.55) & (quality[1:] <= 0.55))
+        blocks = blocks[16 * (blocks - 4) + self.after - 64 <= samples.shape[1]]
+        recent = repeats[np.maximum(0, blocks[:, None] + np.arange(-5, 1))]
+        return 16 * (blocks - 4), np.angle(recent[np.arange(len(blocks)), np.abs(recent).argmax(1)]) / 16
 
     def find(self, samples: NDArray) -> list[Frame]:
         """Return the frames in channels × samples."""
-        starts: list[int] = []
-        spectra = []
-        for rough, coarse in self._candidates(samples):
-            first = rough + 96
-            if first < self._EARLY or rough + self.after - 64 > samples.shape[1]:
-                continue
-            piece = _turned_back(samples[:, first - self._EARLY : rough + self.after - 64], coarse)
-            match = (
-                np.abs(
-                    sliding_window_view(piece[:, self._EARLY : self._EARLY + 320], 64, axis=1) @ self._matched
-                )
-                ** 2
-            ).sum(0)
-            at = int(np.minimum(match[:-64], match[64:]).argmax())
-            one, two = piece[:, at : at + 64], piece[:, at + 64 : at + 128]
-            energy, agreement = max(np.vdot(one, one).real, np.vdot(two, two).real), np.vdot(one, two)
-            start = first + at - 192
-            if min(match[at], match[at + 64]) <= 0.15 * energy or abs(agreement) < 0.5 * energy:
-                continue
-            if starts and start - starts[-1] < 320:
-                continue
-            windows = np.r_[0, 64, 128 + wifi.GUARD + wifi.SYMBOL * np.arange(wifi.HEADER_SYMBOLS)]
-            frame = _turned_back(piece[:, at:], np.angle(agreement) / 64)
-            spectra.append(frame[:, windows[:, None] + np.arange(64)] @ self._transform)
-            starts.append(start)
-        if not starts:
+        rough, coarse = self._candidates(samples)
+        if not len(rough):
             return []
-        symbols = np.array(spectra)
-        csi = (symbols[:, :, :2].mean(2) * wifi.LONG_TRAINING).astype(np.complex64)
+        pieces = _turned_back(samples, rough + 96 - self._EARLY, 320 + self._EARLY, coarse)
+        match = np.zeros((len(rough), 257), np.float32)
+        later = pieces[..., self._EARLY :]
+        _kernels.match_power(later.real.copy(), later.imag.copy(), self._matched, match)
+        both = np.minimum(match[:, :-64], match[:, 64:])
+        at = both.argmax(1)
+        pair = np.stack(
+            [piece[:, first : first + 128] for piece, first in zip(pieces, at.tolist(), strict=True)]
+        )
+        pair = pair.reshape(len(pair), -1, 2, 64)
+        energy = (pair.real**2 + pair.imag**2).sum((1, 3)).max(1)
+        agreement = (pair[:, :, 0].conj() * pair[:, :, 1]).sum((1, 2))
+        starts, kept = rough + at - 96, list[int]()
+        for row in np.flatnonzero(
+            (both.max(1) > 0.15 * energy) & (np.abs(agreement) >= 0.5 * energy)
+        ).tolist():
+            if not kept or starts[row] - starts[kept[-1]] >= 320:
+                kept.append(row)
+        if not kept:
+            return []
+        starts, turn = starts[kept], coarse[kept] + np.angle(agreement[kept]) / 64
+        frames = _turned_back(samples, starts + self.measured[0], self._WINDOWS[-1] + 64, turn)
+        windows = sliding_window_view(frames, 64, axis=2)[:, :, self._WINDOWS]
+        symbols = (windows.reshape(-1, 64) @ self._transform).reshape(*windows.shape[:3], -1)
+        csi = (symbols[:, :, 0] + symbols[:, :, 1]) * (wifi.LONG_TRAINING / 2).astype(np.float32)
         noise = (np.abs(symbols[:, :, 0] - symbols[:, :, 1]) ** 2).mean((1, 2)) / 2
-        transmitters = wifi.decode_transmitters(symbols[:, :, 2:], csi, noise)
-        return [Frame(*found) for found in zip(starts, csi, transmitters, strict=True)]
+        transmitters = decode_transmitters(symbols[:, :, 2:], csi, noise)
+        return [Frame(*found) for found in zip(starts.tolist(), csi, transmitters, strict=True)]
 
 
 class OwnPreamble:
@@ -122,13 +122,16 @@ class OwnPreamble:
     has_address = False
 
     def __init__(self, sequence: ArrayLike, rate_hz: float) -> None:
+        from scipy import fft  # slow to import, and 802.11 does without it
+
+        self._fft = fft
         self._sequence = sequence = np.asarray(sequence, np.complex64).ravel()
         count = len(sequence)
-        if count < 32 or not np.isfinite(sequence).all() or not sequence.any():
+        if not 32 <= count <= LONGEST_PREAMBLE or not np.isfinite(sequence).all() or not sequence.any():
             raise InputError(
-                f"the preamble has {count} samples: it needs 32 or more, finite and not all zero"
+                f"the preamble has {count} samples: it needs 32 to {LONGEST_PREAMBLE:,}, finite and not all zero"
             )
-        self.before, self.after = count, 2 * count
+        self.before, self.after, self.measured = count, 2 * count, (0, count)
         repeated = count % 2 == 0 and np.allclose(
             sequence[: count // 2], sequence[count // 2 :], atol=1e-4 * np.abs(sequence).max()
         )
@@ -137,28 +140,42 @@ class OwnPreamble:
         self._used = np.abs(spectrum) ** 2 > 0.1 * np.mean(np.abs(spectrum) ** 2)
         self._spectrum = spectrum[self._used]
         self.offsets_hz = np.fft.fftshift(np.fft.fftfreq(self._period, 1 / rate_hz))[self._used]
+        # Each half is matched on its own, so that a frequency offset costs little and shows as a turn.
+        halves = sequence[: count // 2 * 2].reshape(2, -1)[: 1 if repeated else 2]
+        halves = halves / (np.linalg.norm(halves, axis=1, keepdims=True) + 1e-30)
+        self._filters = np.fft.fft(halves, max(1024, 4 << count.bit_length())).conj().astype(np.complex64)
+
+    def _match(self, samples: NDArray) -> tuple[NDArray, NDArray]:
+        """Return, for each start, the product of the two halves' matches, and the power of each sample."""
+        fft = self._fft
+        size, half = self._filters.shape[1], len(self._sequence) // 2
+        step, places = size - 2 * half + 1, samples.shape[1] - 2 * half + 1
+        turns = np.zeros((-(-places // step), step), np.complex64)
+        padded, power = (
+            np.zeros(turns.size + 2 * half - 1, np.complex64),
+            np.zeros(samples.shape[1], np.float32),
+        )
+        for channel in samples:
+            padded[: len(channel)] = channel
+            spectra = fft.fft(sliding_window_view(padded, size)[::step])
+            matches = [fft.ifft(spectra * each, overwrite_x=True) for each in self._filters]
+            _kernels.add_products(matches[0], matches[-1], half, turns)
+            _kernels.add_power(channel, power)
+        return turns.ravel()[:places], power
 
     def find(self, samples: NDArray) -> list[Frame]:
         """Return the frames in channels × samples."""
-        from scipy.signal import oaconvolve
-
         count, half = len(self._sequence), len(self._sequence) // 2
-        if samples.shape[1] < count:
+        turns, power = self._match(samples)
+        quality = np.empty(len(turns), np.float32)
+        _kernels.over_energy(turns, power, 2 * half, quality)
+        peaks = _peaks(quality, min(0.6, max(0.15, 10 / half)), count)
+        starts = np.array([start for start in peaks if start + count <= samples.shape[1]], int)
+        if not len(starts):
             return []
-        # Each half is matched on its own, so that a frequency offset costs little and shows as a turn.
-        halves = self._sequence[: 2 * half].reshape(2, half)
-        halves = halves / (np.linalg.norm(halves, axis=1, keepdims=True) + 1e-30)
-        early, late = (oaconvolve(samples, part[None, ::-1].conj(), "valid", axes=1) for part in halves)
-        early, late = early[:, :-half], late[:, half:]
-        power = (samples.real**2 + samples.imag**2).sum(0)
-        energy = _sliding_sum(power, 2 * half) / 2 + 1e-7 * half * power.max() + 1e-30
-        turns = (late * early.conj()).sum(0)
-        frames = []
-        for start in _peaks(np.abs(turns) / energy, min(0.6, max(0.15, 10 / half)), count):
-            if start + count <= samples.shape[1]:
-                piece = _turned_back(samples[:, start : start + count], np.angle(turns[start]) / half)
-                spectrum = np.fft.fftshift(
-                    np.fft.fft(piece.reshape(len(piece), -1, self._period).mean(1)), axes=1
-                )
-                frames.append(Frame(start, (spectrum[:, self._used] / self._spectrum).astype(np.complex64)))
-        return frames
+        pieces = _turned_back(samples, starts, count, np.angle(turns[starts]) / half)
+        spectra = np.fft.fftshift(
+            np.fft.fft(pieces.reshape(*pieces.shape[:2], -1, self._period).mean(2)), axes=2
+        )
+        csi = (spectra[..., self._used] / self._spectrum).astype(np.complex64)
+        return [Frame(*found) for found in zip(starts.tolist(), csi, strict=True)]

@@ -1,17 +1,35 @@
 """A run of channel snapshots from one array, and the receiver settings under which they were taken."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.errors import InputError
 from .geometry import Array
 
 BATCH = 128
-"""Snapshots that are worked on at once: few enough to stay in the cache."""
+"""The most snapshots that are worked on at once."""
+_BATCH_VALUES = 1 << 18
+SLOWEST_HZ, FASTEST_HZ = 1e-3, 1e9
 _PER_SNAPSHOT = ("csi", "time_s", "positions", "tunings")
+
+
+def batch_size(array: Array) -> int:
+    """Few enough snapshots to stay in the cache."""
+    return min(BATCH, max(1, _BATCH_VALUES // math.prod(array.shape)))
+
+
+def checked_rate(rate_hz: float) -> float:
+    if not SLOWEST_HZ <= rate_hz <= FASTEST_HZ:
+        raise InputError(
+            f"the rate is {rate_hz:g} snapshots a second: it must be from {SLOWEST_HZ:g} to {FASTEST_HZ:g}"
+        )
+    return rate_hz
 
 
 class Tuning(NamedTuple):
@@ -46,14 +64,16 @@ class Tuning(NamedTuple):
 
 @dataclass
 class Snapshots:
+    """What has a row for each snapshot is an array, or ``Rows`` of a file. Indexing brings it into memory."""
+
     name: str
     array: Array
     csi: Any
-    """Snapshots × antennas × subcarriers: an array, or anything that has a length and is indexed like one."""
-    time_s: NDArray | None = None
-    positions: NDArray | None = None
+    """Snapshots × antennas × subcarriers."""
+    time_s: Any = None
+    positions: Any = None
     """Snapshots × 3, metres."""
-    tunings: NDArray | None = None
+    tunings: Any = None
     """Snapshots × the fields of ``Tuning``."""
     coherent: bool = True
     """False for a receiver whose phase between antennas is known to be of no use."""
@@ -78,21 +98,26 @@ class Snapshots:
 
     def times(self) -> NDArray:
         """Return ``time_s``, or NaN for each snapshot."""
-        return np.full(len(self), np.nan) if self.time_s is None else self.time_s
+        return np.full(len(self), np.nan) if self.time_s is None else self.time_s[:]
 
     @property
     def tuning(self) -> Tuning:
         """That of the first snapshot."""
-        return Tuning() if self.tunings is None or not len(self) else Tuning(*self.tunings[0].tolist())
+        return self.tuning_at(0)
+
+    def tuning_at(self, row: int) -> Tuning:
+        if self.tunings is None or not len(self):
+            return Tuning()
+        return Tuning(*(value if 0 < value < 1e30 else 0.0 for value in self.tunings[row].tolist()))
 
     def batches(self) -> Iterator["Snapshots"]:
         """Yield consecutive pieces, each of one tuning."""
-        edges = set(range(0, len(self), BATCH))
-        if self.tunings is not None:
-            edges.update(np.flatnonzero(np.diff(self.tunings, axis=0).any(1)) + 1)
-        starts = sorted(edges)
-        for start, end in zip(starts, [*starts[1:], len(self)], strict=False):
-            yield self[start:end]
+        for first in range(0, len(self), size := batch_size(self.array)):
+            piece, edges = self[first : first + size], []
+            if piece.tunings is not None:
+                edges = (np.flatnonzero((piece.tunings[1:] != piece.tunings[:-1]).any(1)) + 1).tolist()
+            for start, end in pairwise([0, *edges, len(piece)]):
+                yield piece[start:end]
 
 
 def mean_power(csi: NDArray) -> NDArray:

@@ -4,6 +4,7 @@ The sum of ``|measured - calibration.distort(c × exp(-j2π f τ) × expected)|�
 receiver's errors and over each snapshot's own gain ``c`` and timing ``τ``, one group of unknowns at a time.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -17,7 +18,7 @@ from .geometry import Array
 from .locator import gives_range
 from .snapshots import Snapshots, mean_power
 
-_MOST_SNAPSHOTS = 400
+_MOST_SNAPSHOTS, _MOST_VALUES = 400, 1 << 24
 _ROUNDS = 12
 _USUAL_IMAGE = 0.05
 _WORST_RESIDUAL = 0.75
@@ -72,6 +73,7 @@ def _name(surveys: Sequence[Snapshots]) -> str:
 def _sample(surveys: Sequence[Snapshots]) -> tuple[NDArray, NDArray]:
     """Return evenly chosen valid snapshots and their positions."""
     first, csi, positions = surveys[0], [], []
+    most = min(_MOST_SNAPSHOTS, _MOST_VALUES // math.prod(first.array.shape))
     for survey in surveys:
         first.array.require_same(survey.array, survey.name, first.name)
         if not survey.coherent or len(survey.array.positions) < 2:
@@ -80,14 +82,14 @@ def _sample(surveys: Sequence[Snapshots]) -> tuple[NDArray, NDArray]:
             )
         known = np.arange(len(survey))
         if survey.positions is not None:
-            known = known[np.isfinite(survey.positions).all(1)]
-        count = min(len(known), max(3, _MOST_SNAPSHOTS // len(surveys)))
+            known = known[np.isfinite(survey.positions[:]).all(1)]
+        count = min(len(known), max(3, most // len(surveys)))
         part = survey[known[np.linspace(0, len(known) - 1, count).astype(int)]]
         if count:
             part = part[np.isfinite(mean_power(part.csi))]
         csi.append(part.csi)
         positions.append(np.zeros((len(part), 3)) if part.positions is None else part.positions)
-    tunings = [piece.tuning for survey in surveys if len(survey) for piece in (survey, survey[-1:])]
+    tunings = [tuning for survey in surveys for tuning in (survey.tuning, survey.tuning_at(-1))]
     if change := next(filter(None, (tuning.change_from(first.tuning) for tuning in tunings)), ""):
         log.warning("the survey spans %s, which can shift phase: check the residual", change)
     if not sum(map(len, csi)):
@@ -122,7 +124,9 @@ def _fit(
     delay_s = array.delay_s(ratio.transpose(1, 0, 2))
     pooled = (ratio * array.delayed(-delay_s)).mean(2) / np.sqrt(strength)
     gain = np.linalg.eigh(pooled.T @ pooled.conj())[1][:, -1]
-    fit = replace(Calibration.none(array, surveys[-1][-1:].tuning), gain=gain, delay_s=delay_s, source=source)
+    fit = replace(
+        Calibration.none(array, surveys[-1].tuning_at(-1)), gain=gain, delay_s=delay_s, source=source
+    )
     mirrored = np.allclose(array.offsets_hz, -array.offsets_hz[::-1], atol=1e3)
 
     residual = np.inf

@@ -3,6 +3,7 @@
 Each test gives a ratio: the change that was seen over the most that clean data shows. Above 1 is a jump.
 """
 
+import math
 from collections import deque
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .features import Features, X, change
+from .features import Features, X, change, nearest
 from .model import LAGS, Limits, Model
 
 _MOST_STRANGERS = 8
@@ -68,6 +69,7 @@ class FixedTracker:
         self._model = model
         self._known: Features | None = Features.joined([model.library[:1], model.library])
         self._followed: set[bool] = set()
+        self._compared: tuple[Features | None, bool, float] = None, False, 0.0
 
     @property
     def reference(self) -> Features | None:
@@ -85,8 +87,10 @@ class FixedTracker:
         """Return the change from the trusted channel and its limit, or None if there is none yet."""
         if self._known is None:
             return None
-        changed = change(self._known, now.features, now.with_phase).min()
-        return float(changed), float(self._model.limits(now.with_phase).change[0])
+        if self._compared[0] is not now.features or self._compared[1] != now.with_phase:
+            # The detector asks several times a snapshot.
+            self._compared = now.features, now.with_phase, nearest(self._known, now.features, now.with_phase)
+        return self._compared[2], float(self._model.limits(now.with_phase).change[0])
 
     def follow(self, now: Sighting, familiar: bool) -> float:
         changed, limit = self.compare(now) or (0.0, 1.0)
@@ -101,7 +105,7 @@ class FixedTracker:
 
     def _blend(self, mean: NDArray, new: NDArray, with_phase: bool) -> None:
         mean += (new - mean) * (_FOLLOWING if with_phase in self._followed else 1.0)
-        mean /= np.linalg.norm(mean)
+        mean /= math.sqrt(np.vdot(mean, mean).real) or 1.0
         self._followed.add(with_phase)
 
     @property

@@ -14,15 +14,29 @@ from ..core.log import log
 from . import paper_rule
 from .calibration import Calibration, Calibrator
 from .detector import Detector
-from .features import AOA, RANGE, RSS, WIDE, Extractor, Features, drop_phase, phase_is_steady, share_in
+from .features import (
+    AOA,
+    RANGE,
+    RSS,
+    WIDE,
+    Extractor,
+    Features,
+    band_count,
+    drop_phase,
+    phase_is_steady,
+    share_in,
+)
 from .geometry import Array
 from .limits import Track, choose_library, choose_subspace, fixed_limits, is_moving, moving_limits
 from .mixture import Mixture
-from .model import LAGS, Limits, Model
+from .model import LAGS, MOST_COMPONENTS, Limits, Model
 from .snapshots import Snapshots
 from .tracking import widened
 
 LEAST_SNAPSHOTS = 50
+MOST_VALUES = 200_000_000
+"""Of snapshots × antennas × bands, which are all held: the whole KU Leuven set has 161 million."""
+MOST_SNAPSHOTS = 2_000_000
 _LIKELIHOOD_MARGIN = 4.5
 """Three standard deviations of a Gaussian: later data is never quite like the held-out data."""
 _MOST_WIDENINGS = 12
@@ -50,13 +64,22 @@ def train(
             f"the false-alarm rate is {false_alarms:g}: give a share up to 0.2, such as 0.01 for 1%"
         )
     first, every = files[0], [*files, *validation]
+    most = min(MOST_SNAPSHOTS, MOST_VALUES // (len(first.array.positions) * band_count(first.array)))
+    if (count := sum(map(len, every))) > most:
+        raise InputError(
+            f"{count:,} snapshots are too many to train on: the limit for this array is {most:,}. Give a part"
+        )
+    if components is not None and components > MOST_COMPONENTS:
+        raise InputError(
+            f"{components} components are more than the limit of {MOST_COMPONENTS}: ask for fewer"
+        )
     for file in every:
         owner = "the calibration" if calibration else first.name
         (calibration or first).array.require_same(file.array, file.name, owner)
     calibration = calibration or Calibration.none(first.array, first.tuning)
     extractor = Extractor(calibration, all(file.coherent for file in every), always_music=method == "paper")
     intervals = np.concatenate(
-        [np.diff(file.time_s) for file in every if file.time_s is not None] or [np.zeros(0)]
+        [np.diff(file.times()) for file in every if file.time_s is not None] or [np.zeros(0)]
     )
     step_s = float(np.median(intervals[intervals > 0])) if (intervals > 0).any() else 0.0
     measured = [
@@ -133,7 +156,7 @@ def _measure(
         progress(len(batch))
     features, steps = Features.joined(parts), np.ones(len(file))
     if file.time_s is not None and step_s:
-        steps[1:] = np.diff(file.time_s) / step_s
+        steps[1:] = np.diff(file.times()) / step_s
     clock = np.cumsum(np.where(np.isfinite(steps) & (steps > 0), steps, 1))
     return Track(features, clock).part(features.valid), calibrator.epoch is not None
 

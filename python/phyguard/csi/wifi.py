@@ -24,9 +24,6 @@ GENERATORS = np.array([[1, 0, 1, 1, 0, 1, 1], [1, 1, 1, 1, 0, 0, 1]])
 """133 and 171 octal; the newest bit first."""
 HEADER_SYMBOLS = 9
 """SIGNAL, and enough symbols at the lowest rate to pass the transmitter address."""
-_HEADER_BITS = 180
-_LEAST_MARGIN = 8.0
-"""The log of how much likelier a decoded header must be than any rival. The checksum is not read."""
 _WITHOUT_TRANSMITTER = {0xC4, 0xD4, 0x74}
 """CTS, ACK and the control wrapper."""
 
@@ -71,82 +68,3 @@ def interleaver(depth: int) -> NDArray:
 def level_scale(depth: int) -> float:
     """Return what turns unit-power symbols into levels ±1, ±3 and so on."""
     return float(np.sqrt({1: 1, 2: 2, 4: 10, 6: 42}[depth]))
-
-
-def _evidence(symbols: NDArray, weight: NDArray, rate: int, steps: int) -> NDArray:
-    """Return steps × 2 log-odds of the coded bits, from symbols × 48 and each subcarrier's SNR."""
-    _, depth, pattern = RATES[rate]
-    levels = symbols * level_scale(depth)
-    planes = [levels.real[..., None] if depth == 1 else np.stack([levels.real, levels.imag], -1)]
-    for bit in range(depth // 2 - 1, 0, -1):
-        planes.append(2**bit - np.abs(planes[-1]))
-    weight = 4 * weight / level_scale(depth) ** 2
-    soft = (
-        (np.stack(planes, -1) * weight[:, None, None])
-        .reshape(len(symbols), -1)[:, interleaver(depth)]
-        .ravel()
-    )
-    sent = np.flatnonzero(np.resize([kept == "1" for kept in pattern], 2 * steps))[: len(soft)]
-    coded = np.zeros(2 * steps, np.float32)
-    coded[sent] = soft[: len(sent)]
-    return coded.reshape(steps, 2)
-
-
-# Row: the new bit, then the six before it, newest first. Its top six bits are the next state.
-_BRANCHES = (2 * ((np.arange(128)[:, None] >> np.arange(6, -1, -1) & 1) @ GENERATORS.T % 2) - 1).astype(
-    np.float32
-)
-
-
-def _viterbi(evidence: NDArray) -> tuple[NDArray, NDArray]:
-    """Decode frames × steps × 2 at once. Return the bits, and their log-odds over the nearest rival."""
-    frames, steps, _ = evidence.shape
-    gains = (evidence.transpose(1, 0, 2) @ _BRANCHES.T / 2).reshape(steps, frames, 2, 64)
-    metric = np.full((frames, 1, 64), -1e12, np.float32)
-    metric[..., 0] = 0
-    for paths in gains:
-        paths += metric
-        metric = np.maximum(paths[..., 0::2], paths[..., 1::2]).reshape(frames, 1, 64)
-    lead = (gains[..., 1::2] - gains[..., 0::2]).reshape(steps, frames, 64)
-    odd, states = lead > 0, np.empty((frames, steps), int)
-    for frame, state in enumerate(metric[:, 0].argmax(1).tolist()):
-        choices, path = odd[:, frame].tobytes(), []
-        for row in range(64 * (steps - 1), -1, -64):
-            path.append(state)
-            state = (state << 1 & 63) | choices[row + state]
-        states[frame] = path[::-1]
-    margins = np.abs(lead[np.arange(steps), np.arange(frames)[:, None], states])
-    return (states >> 5).astype(np.uint8), margins.min(1)
-
-
-def decode_transmitters(spectra: NDArray, channel: NDArray, noise: NDArray) -> list[str | None]:
-    """Return each frame's transmitter, or None where it has none or cannot be read.
-
-    Args:
-        spectra: frames × antennas × ``HEADER_SYMBOLS`` × 52, from SIGNAL on.
-        channel: frames × antennas × 52.
-        noise: each frame's noise power on a subcarrier.
-    """
-    weight = (np.abs(channel) ** 2).sum(1) + 1e-30
-    combined = np.einsum("fmsk,fmk->fsk", spectra, channel.conj())
-    turn = np.angle((combined[..., PILOT] * pilots(HEADER_SYMBOLS)).sum(2, keepdims=True))
-    symbols = (combined * np.exp(-1j * turn) / weight[:, None])[..., ~PILOT]
-    # The channel estimate adds half as much noise again, and no radio is better than 40 dB.
-    weight = weight[:, ~PILOT] / (1.5 * noise + 1e-4 * weight.mean(1))[:, None]
-
-    signals, _ = _viterbi(
-        np.array([_evidence(s[:1], w, 6, 24) for s, w in zip(symbols, weight, strict=True)])
-    )
-    rates = {code: rate for rate, (code, _, _) in RATES.items()}
-    readable = {}
-    for frame, bits in enumerate(signals):
-        rate, length = rates.get("".join(map(str, bits[:4]))), bits[5:17] @ (1 << np.arange(12))
-        if rate and not bits[4] and not bits[:18].sum() % 2 and length >= 20:
-            readable[frame] = _evidence(symbols[frame, 1:], weight[frame], rate, _HEADER_BITS)
-    found: list[str | None] = [None] * len(spectra)
-    if readable:
-        for frame, bits, margin in zip(readable, *_viterbi(np.array(list(readable.values()))), strict=True):
-            plain = bits ^ scrambler(tuple(bits[:7].tolist()), _HEADER_BITS)
-            if margin > _LEAST_MARGIN and not plain[:16].any():
-                found[frame] = transmitter_of(np.packbits(plain[16:144], bitorder="little").tobytes())
-    return found

@@ -12,7 +12,7 @@ from ..blocks.event_tracker import event_tracker
 from ..blocks.recording_source import recording_source
 from ..csi.calibration import Calibration
 from ..csi.model import Model
-from ..csi.snapshots import Snapshots
+from ..csi.snapshots import FASTEST_HZ, SLOWEST_HZ, Snapshots
 from ..recordings.iq import Recording
 from .csi_record import connect_estimator
 from .radio import Radio
@@ -51,6 +51,7 @@ class LiveSpoofing(Listening, SpoofingChain):
                 origin.channels,
                 antenna_positions=model.array.positions,
                 gain_db=origin.gain_db if isinstance(origin, Radio) else None,
+                live=True,
                 **estimator,
             )
             model.array.require_same(source.array, "the receiver", "the model")
@@ -67,7 +68,18 @@ class LiveSpoofing(Listening, SpoofingChain):
         for block in (self.calibration, self.detector, *[source] * (source is not self.first)):
             self.listen(block, HEALTH, on_event)
 
+    @property
+    def shed(self) -> int:
+        """How many snapshots have been shed."""
+        return getattr(self.source, "shed", 0)
+
 
 def _rate_hz(track: Snapshots) -> float:
-    length_s = 0.0 if track.time_s is None else float(np.nan_to_num(track.time_s[-1] - track.time_s[0]))
-    return (len(track) - 1) / length_s if length_s > 0 else _UNTIMED_RATE_HZ
+    length_s = (
+        0.0 if track.time_s is None else float(np.nan_to_num(track.time_s[-1] - track.time_s[0], posinf=0))
+    )
+    return (
+        float(np.clip((len(track) - 1) / length_s, SLOWEST_HZ, FASTEST_HZ))
+        if length_s > 0
+        else _UNTIMED_RATE_HZ
+    )

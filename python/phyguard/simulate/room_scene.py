@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.errors import InputError
-from ..csi.snapshots import Snapshots
+from ..csi.snapshots import Snapshots, checked_rate
 from .room import HEIGHT_M, STEP_M, Room
 
 SPOOFERS = ("off", "replace", "interleave")
@@ -30,9 +30,7 @@ class RoomScene:
     """
 
     def __init__(self, spoofer: str = "off", offset_m: float = 0.1, rate_hz: float = 50.0) -> None:
-        if not rate_hz > 0:
-            raise InputError(f"the rate of snapshots is {rate_hz:g}: it must be above zero")
-        self.room, self.offset_m, self._rate_hz, self._next = Room(), offset_m, rate_hz, 0
+        self.room, self.offset_m, self._rate_hz, self._next = Room(), offset_m, checked_rate(rate_hz), 0
         self.set_spoofer(spoofer)
 
     def set_spoofer(self, spoofer: str) -> None:
