@@ -1,0 +1,38 @@
+"""The plain classes, as a notebook would use them:  python _plain.py FUNCTION ARGUMENT..."""
+
+import sys
+
+
+def jamming(path):
+    from gnuradio.phyguard.jamming.judge import judge
+    from gnuradio.phyguard.jamming.synchronizer import Synchronizer
+    from gnuradio.phyguard.jamming.waterfall import Waterfall
+    from gnuradio.phyguard.models.model import Model
+    from gnuradio.phyguard.recordings.iq import open_recording
+
+    recording, model, step = open_recording(path), Model.load(), 1 << 18
+    waterfall, synchronizer = Waterfall(recording.rate_hz, 1024), Synchronizer()
+    for first in range(0, recording.length, step):
+        for window in synchronizer.push(
+            waterfall.push(recording.read(first, min(step, recording.length - first)))
+        ):
+            print(judge(window, model)["label"])
+
+
+def kpis(path):
+    from gnuradio.phyguard.kpi.logs import read_log
+
+    print(len(read_log(path).times_s))
+
+
+def spoofing(path, model):
+    from gnuradio.phyguard.csi.detector import Detector
+    from gnuradio.phyguard.csi.model import Model
+    from gnuradio.phyguard.recordings.csi import open_tracks
+
+    for verdict in Detector(Model.load(model)).run(open_tracks(path)[0]):
+        print(verdict["spoofed"])
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])
