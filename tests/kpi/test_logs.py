@@ -46,6 +46,7 @@ SAME = {
     "out of order": "\n".join(CLEAN.split()[i] for i in (0, 3, 1, 2)),
     "restarted logger": CLEAN + CLEAN,
     "power cut": CLEAN + "\0" * 20,
+    "truncated by logrotate": "\0" * 5000 + CLEAN,
     "cut off": CLEAN + "1747906491,-6",
     "empty rows and columns": CLEAN.replace("\n", ",\n,,,\n"),
     "milliseconds": with_times("1747906489250", "1747906489500", "1747906490125"),
@@ -150,6 +151,18 @@ def test_stations_that_report_in_turn_are_summarised_or_picked(read):
     assert read(text, None, "0x4602").times_s.tolist() == [0.5, 4]
     with pytest.raises(InputError, match="it has 4601, 4602"):
         read(text, None, "7")
+
+
+def test_a_station_that_json_gives_as_a_number_can_be_picked(read):
+    text = "".join(json.dumps({"time": n, "rnti": 17921 + n % 2, "cqi": n}) + "\n" for n in range(4))
+    assert read(text, None, "0x4602").times_s.tolist() == [1, 3]
+
+
+def test_a_key_that_first_comes_late_in_a_long_log_is_read(read):
+    rows = [{"time": n, "cqi": 5} for n in range(60_000)] + [{"time": 0.5, "snr": 9}]
+    for text in ("\n".join(map(json.dumps, rows)), json.dumps(rows)):
+        log = read(text)
+        assert (len(log.times_s), log.values[1, INDEX["snr_db"]]) == (60_001, 9)
 
 
 def test_a_fault_deep_in_a_long_log_has_its_line(read):

@@ -219,6 +219,14 @@ def test_a_flood_of_sensors_and_events_stays_under_10_mb(tmp_path):
     assert "Only the 1,000 longest of 2,000 are listed" in path.read_text()
 
 
+def test_rows_past_the_first_are_counted(tmp_path):
+    verdicts = [verdict | {"gain_db": verdict["end"]} for verdict in jamming_verdicts([], 250)]
+    health = [{"event": "health", "message": f"fault {k}", "sensor": "roof"} for k in range(900)]
+    page = Page(write_report(tmp_path / "page", save(tmp_path / "log", health + verdicts)))
+    assert (len(page.rows["models"]), len(page.rows["health"])) == (201, 201)
+    assert "Not listed: 300 later rows" in page.text and "Not listed: 700 later rows" in page.text
+
+
 def requests_of(page, *options):
     """Return what the page asks for: Chromium logs each request with the origin that made it."""
     netlog = page.with_suffix(".netlog")

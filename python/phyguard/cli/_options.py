@@ -28,7 +28,7 @@ def positive(text: str) -> float:
     with contextlib.suppress(ValueError):
         if 1 / MOST_NUMBER <= float(text) <= MOST_NUMBER:
             return float(text)
-    raise argparse.ArgumentTypeError(f"{text!r:.40} is not a number above zero (from 1e-9 to 1e9)")
+    raise argparse.ArgumentTypeError(f"{text:.40} is not a number above zero (from 1e-9 to 1e9)")
 
 
 def byte_size(text: str) -> int:

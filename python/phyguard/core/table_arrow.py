@@ -19,7 +19,7 @@ def read_delimited(text: str, width: int, types: Mapping[int, str], delimiter: s
     import pyarrow as pa
     from pyarrow import csv
 
-    data, names = text.encode(), [str(index) for index in range(width)]
+    data, names = _buffer(text), [str(index) for index in range(width)]
     wanted = {names[index]: _type(kind) for index, kind in types.items()}
     table = csv.read_csv(
         pa.BufferReader(data),
@@ -38,9 +38,9 @@ def read_json(text: str, types: Mapping[str, str], wanted: list[str]) -> list[Ce
     import pyarrow as pa
     from pyarrow import json
 
-    if not text.startswith("{"):  # Arrow crashes on a leading null
+    if not text.startswith("{") or "\nnull" in text:  # Arrow takes null for a row, and crashes on a first one
         raise ValueError
-    data, schema = text.encode(), pa.schema({name: _type(kind) for name, kind in types.items()})
+    data, schema = _buffer(text), pa.schema({name: _type(kind) for name, kind in types.items()})
     table = json.read_json(
         pa.BufferReader(data),
         json.ReadOptions(use_threads=False, block_size=len(data) + 1),
@@ -48,6 +48,16 @@ def read_json(text: str, types: Mapping[str, str], wanted: list[str]) -> list[Ce
         pa.system_memory_pool(),
     )
     return _columns(table.select(wanted), text)
+
+
+def _buffer(text: str) -> Any:
+    """Return the text in Arrow's own memory: its threads could otherwise need the interpreter as that exits."""
+    import pyarrow as pa
+
+    pa.enable_signal_handlers(False)  # a piece takes milliseconds, and the command has handlers of its own
+    stream = pa.BufferOutputStream(pa.system_memory_pool())
+    stream.write(text.encode())
+    return stream.getvalue()
 
 
 def _type(kind: str) -> Any:

@@ -61,7 +61,7 @@ class Table:
     def pieces(
         self, columns: Mapping[int, Column]
     ) -> Iterator[tuple[NDArray[np.int64], dict[int, NDArray[Any]]]]:
-        """Yield some rows at a time, once: their line numbers, and the columns by index. No value is NaN."""
+        """Yield some rows at a time, once: their line numbers, and the columns by index. NaN is no value."""
         check_width(self.path, len(columns), MOST_READ)
         empty = True
         for lines, cells in self._pieces(columns):

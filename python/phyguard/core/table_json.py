@@ -22,7 +22,6 @@ from .text import MOST_LINE_CHARS, in_lines
 _BETWEEN = re.compile(r"[\s,]*")
 _RECORDS_AT_ONCE = 8192
 _TYPES = {int: "number", float: "number", str: "text", bool: "flag"}
-_SHORT = reprlib.Repr()  # unlike str, it bears any depth of nesting
 
 
 class JsonTable(Table):
@@ -49,7 +48,7 @@ class JsonTable(Table):
     def _add_lines(self, first_line: int, text: str) -> None:
         if len(text) >= table_arrow.LEAST_CHARS:
             if not self._types:  # the first lines show the types
-                head = text[: text.find("\n", 10_000) + 1]
+                head = text[: text.find("\n", table_arrow.LEAST_CHARS // 10) + 1]
                 self._add_records(self._line_by_line(head, first_line))
                 first_line, text = first_line + head.count("\n"), text[len(head) :]
             if self._kept and len(self._types) <= MOST_READ:
@@ -140,6 +139,10 @@ def _packed(values: list[Any]) -> Cells:
     if set(map(type, values)) <= {int, float, type(None)}:
         with contextlib.suppress(OverflowError):
             return np.array(values, np.float64)
-    return [
-        None if value is None else value if type(value) is str else _SHORT.repr(value) for value in values
-    ]
+    return [value if value is None or type(value) is str else _spelt(value) for value in values]
+
+
+def _spelt(value: Any) -> str:
+    if type(value) is int and abs(value) > 1e30:
+        return str(float(str(value)))
+    return reprlib.repr(value)  # unlike str, it bears any depth of nesting

@@ -1,7 +1,6 @@
 """Collects live KPIs from one source, reports when it fails, and reconnects."""
 
 import math
-import os
 import re
 import threading
 import time
@@ -184,4 +183,7 @@ def _connector(source: str, address: str, interval_s: float) -> Callable[[], Con
 
 
 def _path(address: str) -> Path:
-    return Path(os.path.expanduser(address))  # noqa: PTH111 - Path's own raises for an unknown user
+    try:
+        return Path(address).expanduser()
+    except (RuntimeError, ValueError):
+        raise InputError(f"{address!r} is in the home of an unknown user: give the whole path") from None

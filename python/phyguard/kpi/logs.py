@@ -119,7 +119,7 @@ class _Roster:
         self._numbers, self._chosen = {"": 0}, [True]
         self._ends_s = np.full(1, -np.inf)
 
-    def number(self, names: NDArray, times_s: NDArray, keep: NDArray[np.bool_]) -> NDArray[np.int64]:
+    def number(self, names: NDArray, times_s: NDArray, keep: NDArray[np.bool_]) -> NDArray:
         """Return each row's station, and narrow ``keep`` to the one that was asked for."""
         for name in dict.fromkeys(names[keep]):
             if name not in self._numbers:

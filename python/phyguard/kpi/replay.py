@@ -44,7 +44,9 @@ class LogReplay:
             self._piece = next(self._pieces)
         parts = [np.empty((0, 1 + len(NAMES)))]
         while piece := self._piece:
-            chosen = slice(self._next, max(self._next, piece.times_s.searchsorted(shift_s + end_s + 1e-6)))
+            chosen = slice(
+                self._next, max(self._next, int(piece.times_s.searchsorted(shift_s + end_s + 1e-6)))
+            )
             parts.append(np.column_stack([(piece.times_s[chosen] - shift_s).round(6), piece.values[chosen]]))
             self._next = chosen.stop
             if self._next < len(piece.times_s):

@@ -70,8 +70,7 @@ def websocket(host: str, port: int) -> Connection:
     while True:
         tcp = socket.create_connection((host, port), timeout=2)  # else the library would ask a proxy
         tcp.settimeout(None)
-        options = {"open_timeout": 2, "close_timeout": 0.2, "max_size": srsran.MOST_MESSAGE_CHARS}
-        with tcp, connect(url, sock=tcp, **options) as peer:  # type: ignore[arg-type]
+        with tcp, connect(url, sock=tcp, open_timeout=2, close_timeout=0.2) as peer:
             peer.send(json.dumps({"cmd": "metrics_subscribe"}))
             skipped, wait_s = 0, IDLE_S
             while skipped < _MOST_SKIPPED:

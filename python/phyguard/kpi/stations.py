@@ -63,7 +63,8 @@ class LogSummary:
         until_s = np.minimum(next_s, times_s + HOLD_S)
         self._held = np.column_stack([times_s, values, stations])[newest & (until_s > moments[-1])]
         both = np.hstack([np.nan_to_num(values), ~np.isnan(values)])
-        total, count = np.hsplit(_cover(len(moments), *moments.searchsorted([times_s, until_s]), both), 2)
+        first, last = moments.searchsorted([times_s, until_s])
+        total, count = np.hsplit(_cover(len(moments), first, last, both), 2)
         adds = [_adds_up(kpi) for kpi in self._kpis]
         summary = total / np.where(count == 0, np.nan, np.where(adds, 1, count))
         return moments, np.where([kpi == "link_up" for kpi in self._kpis], np.ceil(summary), summary)
