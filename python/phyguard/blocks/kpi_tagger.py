@@ -2,7 +2,9 @@
 
 import math
 import time
+from collections import deque
 from collections.abc import Mapping
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -24,7 +26,8 @@ from ._guard import Guarded
 from ._items import as_bytes, as_records
 from ._names import DONE, KPI
 
-MOST_SAMPLES_PER_S = 10_000
+MOST_SAMPLES_PER_S = 5000
+_MOST_AT_ONCE = 20_000  # messages, after which live rows get their turn
 _BATCH_ROWS = 25  # windows end on multiples of this at the usual hops, so batches do not delay them
 
 
@@ -68,10 +71,10 @@ class kpi_tagger(Guarded, gr.sync_block):
         self._live, self._allowance = LiveKpis(), Allowance(MOST_SAMPLES_PER_S)
         self._heard: list[float] = []
         self._flooded = 0
-        self._is_live, self._released_s = False, 0.0
+        self._is_live: bool | None = None
+        self._released_s = self._heard_until_s = 0.0
         self._warned: set[str] = set()
         self.message_port_register_in(KPI)
-        self.set_msg_handler(KPI, self.handle)
         self.message_port_register_out(DONE)
         self.set_min_output_buffer(256)
 
@@ -80,9 +83,20 @@ class kpi_tagger(Guarded, gr.sync_block):
         """How many live samples were not used: there were too many, or their times were in the future."""
         return self._flooded + self._live.dropped
 
-    def handle(self, message: Any) -> None:
-        self._hear(message)
-        self._hear_queued()  # GNU Radio would not call ``work`` for as long as a flood lasts
+    def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
+        """Take the messages here. With a handler, GNU Radio would not call ``work`` while a flood lasts."""
+        self._heard_until_s = time.monotonic()
+        count = self.nmsgs(KPI)
+        if self._is_live is not False:
+            count = min(count, _MOST_AT_ONCE if self._is_live else _MOST_AT_ONCE // 10)
+        while count and (not self._is_live or self._allowance.admits()):
+            self._hear(self.delete_head_nowait(KPI))
+            count -= 1
+        if count:
+            deque(map(self.delete_head_nowait, repeat(KPI, count)), 0)
+            self._flooded += count
+            self._warn_once(f"dropping KPI samples: over {MOST_SAMPLES_PER_S} come in a second")
+        return [noutput_items]
 
     def work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
         rows = as_records(input_items[0], ROW)
@@ -119,34 +133,25 @@ class kpi_tagger(Guarded, gr.sync_block):
         """Return how many rows have waited long enough. If that is less than a batch, sleep instead."""
         first = rows[0]
         batch_s = (_BATCH_ROWS - int(first["index"]) % _BATCH_ROWS) * ROW_S
-        heard_until_s = time.monotonic() - self._max_wait_s
+        heard_until_s = self._heard_until_s - self._max_wait_s
         if (early_s := float(first["steady_s"]) + batch_s - heard_until_s) > 0:
             time.sleep(min(early_s + ROW_S / 4, 0.06))
             return 0
-        self._hear_queued()
         return int(rows["steady_s"].searchsorted(heard_until_s - ROW_S, "right"))
-
-    def _hear_queued(self) -> None:
-        take = self.delete_head_nowait
-        for _ in range(self.nmsgs(KPI)):
-            self._hear(take(KPI))
 
     def _hear(self, message: Any) -> None:
         is_batch = pmt.is_f64vector(message) and not pmt.length(message) % WIDTH
-        count = pmt.length(message) // WIDTH if is_batch else 1
-        if self._is_live and not self._allowance.admits():
-            self._flooded += count
-            self._warn_once(f"dropping KPI samples: over {MOST_SAMPLES_PER_S} come in a second")
-        elif values := pmt.f64vector_elements(message) if is_batch else _sample_of(message):
-            self._allowance.spend((count - 1) * self._is_live)
-            self._heard += values
-            self.newest_s = time.time()
-            if len(self._heard) > 1000 * WIDTH:
-                self._file_heard()
-        else:
+        if not (values := pmt.f64vector_elements(message) if is_batch else _sample_of(message)):
             self._warn_once(
                 f"ignoring KPI messages with no known KPI or a bad time, such as {str(message)[:100]}"
             )
+            return
+        if is_batch and self._is_live:
+            self._allowance.spend(len(values) // WIDTH - 1)
+        self._heard += values
+        self.newest_s = time.time()
+        if len(self._heard) > 1000 * WIDTH:
+            self._file_heard()
 
     def _file_heard(self) -> None:
         if self._heard:
