@@ -1,5 +1,6 @@
 """Recording Source: replays SigMF or raw IQ with a USRP's tags."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,10 @@ import pmt
 from gnuradio import gr
 
 from ..core.clock import parse_utc
+from ..core.errors import InputError
 from ..core.files import PathLike
-from ..recordings.iq import Capture, Recording, open_recording
+from ..recordings.iq import Recording, open_recording
+from ..recordings.sigmf_reader import Capture
 from ._guard import WORK_DONE, Guarded
 from ._names import END, REPLAY, RX_FREQ, RX_GAIN, RX_RATE, RX_TIME
 from ._pacing import Pacer
@@ -40,19 +43,19 @@ class recording_source(Guarded, gr.sync_block):
         start_time: str = "",
         on_error: str = "exit",
     ) -> None:
+        if not 0 <= duration_s < math.inf:
+            raise InputError(f"the duration is {duration_s:g} s: give a number of seconds, or 0 for no limit")
         if not isinstance(path, Recording):
             path = open_recording(path, samp_rate or None, sample_format, center_freq, channels)
         self.recording = path
         super().__init__(
             name="Recording Source", in_sig=None, out_sig=[np.complex64] * path.channels, on_error=on_error
         )
-        self._start_s = parse_utc(start_time) if start_time else path.start_utc_s or 0.0
+        self._start_s = max(0.0, parse_utc(start_time) if start_time else path.start_utc_s or 0.0)
         self._pacer = Pacer(path.rate_hz) if paced else None
-        self._total = float("inf") if repeat else path.length
+        self._total = math.inf if repeat else path.length
         if duration_s:
             self._total = min(self._total, max(1, round(duration_s * path.rate_hz)))
-        last = path.captures[-1]
-        self._lap_s = last.time_s + (path.length - last.first_sample) / path.rate_hz
         self.set_min_output_buffer(1 << 18)
 
     def work(self, input_items: Any, output_items: list[np.ndarray]) -> int:
@@ -78,7 +81,7 @@ class recording_source(Guarded, gr.sync_block):
         return count
 
     def _tags(self, capture: Capture, lap: int) -> list[tuple[Any, Any]]:
-        tags = [(RX_TIME, time_to_pmt(self._start_s, capture.time_s + lap * self._lap_s))]
+        tags = [(RX_TIME, time_to_pmt(self._start_s, capture.time_s + lap * self.recording.span_s))]
         tags.append((REPLAY, pmt.from_bool(not self._pacer)))
         settings = self.recording.rate_hz, capture.frequency_hz, self.recording.setting("gain_db")
         for key, value in zip((RX_RATE, RX_FREQ, RX_GAIN), settings, strict=True):

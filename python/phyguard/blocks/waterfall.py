@@ -134,6 +134,7 @@ class waterfall(Guarded, gr.basic_block):
         for key, name in _SETTINGS.items():
             if key in tags and name not in self._fixed:
                 settings[name] = float(pmt.to_python(tags[key]))
+        settings = {name: value if math.isfinite(value) else math.nan for name, value in settings.items()}
         if "rate_hz" in settings:
             self._check_rate(settings["rate_hz"])
         if _REPLAY in tags:

@@ -12,8 +12,8 @@ EPOCH_LIKE_S = 1e8
 
 
 def format_utc(epoch_s: float) -> str | None:
-    """Return ISO 8601 text, or None for NaN."""
-    if math.isnan(epoch_s):
+    """Return ISO 8601 text, or None for NaN and for what is no date."""
+    if not -3e10 < epoch_s < 2.5e11:
         return None
     return datetime.fromtimestamp(epoch_s, timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
@@ -24,9 +24,9 @@ def parse_utc(text: str) -> float:
 
     try:
         moment = isoparse(text.strip())
-    except ValueError:
-        raise InputError(f"{text!r} is not an ISO 8601 time such as 2025-05-22T09:34:49Z") from None
-    return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
+        return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
+    except (OverflowError, ValueError):
+        raise InputError(f"{text!r:.60} is not an ISO 8601 time such as 2025-05-22T09:34:49Z") from None
 
 
 class _WallClock:

@@ -65,7 +65,7 @@ class WindowFlowgraph(Listening, gr.top_block):
                 )
             origin_s = parse_utc(feed.start_time) if feed.start_time else source.start_utc_s
             if kpis is not None and (origin_s or not feed.paced):
-                span_s = math.inf if feed.repeat else source.captures[-1].time_s + source.duration_s
+                span_s = math.inf if feed.repeat else source.span_s
                 LogReplay(kpis, feed.kpi_path).check(origin_s, span_s)
             dc_offset_hz, gain_db = source.setting("dc_offset_hz"), feed.gain_db
         else:

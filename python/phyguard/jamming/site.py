@@ -5,19 +5,20 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.errors import InputError
-from ..core.files import PathLike, atomic_write
+from ..core.files import PathLike, atomic_write, read_at_most
 from ..core.units import format_hz, to_db
 from .levels import MEAN, measure_levels
+from .rows import FFT_SIZES
 from .window import CELLS, Window
 
 FORMAT, VERSION = "phyguard-site", 1
 MIN_CLEAN_S = 2.0
+MOST_BYTES = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -80,19 +81,26 @@ class SiteProfile:
     @classmethod
     def load(cls, path: PathLike) -> "SiteProfile":
         damaged = InputError(f"{path} is not a site profile, or is damaged: make one with phyguard site")
+        text = read_at_most(path, MOST_BYTES, "a site profile", "make one with phyguard site")
         try:
-            document = json.loads(Path(path).read_bytes())
+            document = json.loads(text)
             newer = document["format"] == FORMAT and document["version"] > VERSION
             if not newer:
                 values = [np.array(document[item.name], float) for item in fields(cls)]
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
             raise damaged from error
         if newer:
             raise InputError(f"{path} is a version {document['version']} site profile: upgrade gr-phyguard")
         shapes = [()] * 6 + [(8, CELLS)] * 3 + [(2, CELLS)]
-        if [v.shape for v in values] != shapes or not all(
-            np.isfinite(v).all() for v in values[:2] + values[4:]
-        ):
+        if [v.shape for v in values] != shapes or values[1] not in FFT_SIZES:
+            raise damaged
+        in_range = (
+            values[0] > 0,
+            np.abs(values[4:6]) < 1e12,
+            np.abs(values[6:9]) <= 380,
+            (values[9] >= 0) & (values[9] < 1e9),
+        )
+        if not all(map(np.all, in_range)) or np.isinf(values[:4]).any():
             raise damaged
         rate_hz, fft_size, *rest = (v.astype(np.float32) if v.ndim else float(v) for v in values)
         return cls(rate_hz, int(fft_size), *rest)  # type: ignore[arg-type]

@@ -30,6 +30,15 @@ class Waterfall:
         check_rate(rate_hz)
         if fft_size not in FFT_SIZES:
             raise InputError(f"an FFT size of {fft_size} is not supported: use 256, 512 or 1024")
+        if (
+            not (math.isfinite(dc_offset_hz) and full_scale > 0)
+            or math.isinf(frequency_hz)
+            or math.isinf(gain_db)
+        ):
+            raise InputError(
+                f"a frequency of {frequency_hz:g}, gain of {gain_db:g}, DC offset of {dc_offset_hz:g} and full scale "
+                f"of {full_scale:g} cannot be used: all must be finite, and the last above zero"
+            )
         self.rate_hz, self.fft_size = rate_hz, int(fft_size)
         self.frequency_hz, self.gain_db, self.dc_offset_hz = frequency_hz, gain_db, dc_offset_hz
         self._full_scale = np.float32(full_scale)

@@ -1,11 +1,9 @@
 """Reads SigMF and raw IQ recordings, a piece at a time."""
 
 import bisect
-import json
 import math
 import os
 import re
-import tarfile
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,28 +11,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.clock import parse_utc
 from ..core.errors import InputError
 from ..core.files import PathLike
 from ..core.log import log
+from .sigmf_reader import Capture, locate, number, read_captures, sigmf_stem, whole
 
 RAW_FORMATS = {"cf32": "cf32_le", "cs16": "ci16_le", "cs8": "ci8", "cu8": "cu8"}
 _ENDINGS = {name: name for name in RAW_FORMATS} | {
     "fc32": "cf32", "cfile": "cf32", "sc16": "cs16", "ci16": "cs16", "sc8": "cs8", "ci8": "cs8",
 }  # fmt: skip
+MOST_CHANNELS = 1024
 _CONVERTED_PIECE = 1 << 16  # samples that stay in cache between the steps of their conversion
 _NATIVE_PIECE = 1 << 20
-
-
-@dataclass(frozen=True)
-class Capture:
-    """A stretch of contiguous samples at one tuning."""
-
-    first_sample: int
-    byte_offset: int
-    time_s: float
-    """Seconds from the recording's first sample, gaps included."""
-    frequency_hz: float | None
 
 
 @dataclass
@@ -58,6 +46,12 @@ class Recording:
         return self.length / self.rate_hz
 
     @property
+    def span_s(self) -> float:
+        """From the first sample to the last, with any gaps between captures."""
+        last = self.captures[-1]
+        return last.time_s + (self.length - last.first_sample) / self.rate_hz
+
+    @property
     def meta_path(self) -> Path | None:
         return Path(sigmf_stem(self.path) + ".sigmf-meta") if self.metadata else None
 
@@ -67,7 +61,7 @@ class Recording:
 
     def setting(self, name: str) -> float | None:
         """Return a radio setting that our own recordings note: ``gain_db`` or ``dc_offset_hz``."""
-        return self.metadata.get("global", {}).get(f"phyguard:{name}")
+        return number(self.metadata.get("global", {}), f"phyguard:{name}", -math.inf, math.inf)
 
     def capture_at(self, sample: int) -> tuple[Capture, int]:
         """Return the capture that holds ``sample``, and the sample at which it ends."""
@@ -89,11 +83,11 @@ class Recording:
         with self.data_path.open("rb", buffering=0) as file:
             while len(values):
                 capture, end = self.capture_at(first)
-                count = min(end - first, _NATIVE_PIECE if is_native else _CONVERTED_PIECE)
-                piece, values = values[: count * width], values[count * width :]
+                length = min(end - first, _NATIVE_PIECE if is_native else _CONVERTED_PIECE)
+                piece, values = values[: length * width], values[length * width :]
                 raw = piece if is_native else np.empty(len(piece), self.dtype)
                 offset = capture.byte_offset + (first - capture.first_sample) * width * self.dtype.itemsize
-                if not count or os.preadv(file.fileno(), [raw.data], offset) != raw.nbytes:
+                if not length or os.preadv(file.fileno(), [raw.data], offset) != raw.nbytes:
                     raise InputError(f"{self.data_path} became shorter while it was being read")
                 if not is_native:
                     piece[:] = raw
@@ -101,7 +95,7 @@ class Recording:
                     piece -= full_scale - 0.5
                 if full_scale != 1:
                     piece *= 1 / full_scale
-                first += count
+                first += length
 
     def read(self, first: int = 0, count: int | None = None) -> NDArray[np.complex64]:
         """Return samples: a vector for one channel, else samples × channels."""
@@ -123,11 +117,11 @@ def open_recording(
     The other arguments supply what the file does not say, and override what it does.
     """
     path = Path(path)
-    data_path, metadata, offset, size = _locate(path)
+    data_path, metadata, offset, size = locate(path)
     try:
         header = metadata.get("global", {})
         dtype = _sample_type(path, sample_format, header.get("core:datatype"))
-        stated_rate = header.get("core:sample_rate")
+        stated_rate = number(header, "core:sample_rate", 0, 1e12)
         if rate_hz and stated_rate and not math.isclose(rate_hz, stated_rate):
             log.warning("%s says %g samples a second; using %g as asked", path, stated_rate, rate_hz)
         if rate_hz is None and not stated_rate:
@@ -135,13 +129,19 @@ def open_recording(
                 f"{path} has no sample rate: pass --rate, or use a SigMF recording that gives one"
             )
         rate_hz = float(stated_rate if rate_hz is None else rate_hz)
-        if not 0 < rate_hz < math.inf:
+        if not 1e-3 <= rate_hz < math.inf:
             raise InputError(f"{path}: the sample rate must be above zero, not {rate_hz:g}")
-        channels = channels or int(header.get("core:num_channels", 1))
+        channels = channels or int(number(header, "core:num_channels", 1, MOST_CHANNELS, 1))
+        if not 1 <= channels <= MOST_CHANNELS:
+            raise InputError(f"{path} cannot have {channels} channels: the limit is {MOST_CHANNELS}")
+        for name in ("gain_db", "dc_offset_hz"):
+            number(header, f"phyguard:{name}", -1e12, 1e12)
         sample_bytes = 2 * channels * dtype.itemsize
         entries = metadata.get("captures") or [{}]
-        size -= header.get("core:trailing_bytes", 0) + sum(e.get("core:header_bytes", 0) for e in entries)
-        captures, start_utc_s = _captures(entries, header, offset, sample_bytes, rate_hz, frequency_hz)
+        size -= whole(header, "core:trailing_bytes") + sum(
+            whole(entry, "core:header_bytes") for entry in entries
+        )
+        captures, start_utc_s = read_captures(entries, header, offset, sample_bytes, rate_hz, frequency_hz)
     except InputError:
         raise
     except (AttributeError, TypeError, ValueError) as error:
@@ -155,51 +155,6 @@ def open_recording(
     return Recording(path, data_path, dtype, rate_hz, channels, length, captures, start_utc_s, metadata)
 
 
-def sigmf_stem(path: PathLike) -> str:
-    """Return a recording's path without any SigMF ending."""
-    return re.sub(r"\.sigmf(-meta|-data)?$", "", str(path))
-
-
-def _locate(path: Path) -> tuple[Path, dict[str, Any], int, int]:
-    """Return the file of samples, the metadata, and the samples' offset and size in bytes."""
-    if path.suffix == ".sigmf" and path.is_file():
-        return path, *_open_archive(path)
-    meta_path = Path(sigmf_stem(path) + ".sigmf-meta")
-    metadata: dict[str, Any] = {}
-    if meta_path.is_file() and (path.suffix.startswith(".sigmf") or not path.is_file()):
-        metadata = _parse_metadata(meta_path, meta_path.read_bytes())
-        named = metadata["global"].get("core:dataset")
-        path = meta_path.with_name(Path(named).name) if named else meta_path.with_suffix(".sigmf-data")
-    if not path.is_file():
-        raise InputError(
-            f"{path} is a folder, not a recording" if path.is_dir() else f"{path} does not exist"
-        )
-    return path, metadata, 0, path.stat().st_size
-
-
-def _open_archive(path: Path) -> tuple[dict[str, Any], int, int]:
-    try:
-        with tarfile.open(path, "r:") as archive:
-            (meta,) = (m for m in archive if m.name.endswith(".sigmf-meta") and "/._" not in f"/{m.name}")
-            data = archive.getmember(sigmf_stem(meta.name) + ".sigmf-data")
-            text = archive.extractfile(meta).read()  # type: ignore[union-attr]
-    except (tarfile.TarError, KeyError, ValueError) as error:
-        raise InputError(
-            f"{path} is not an uncompressed SigMF archive of one recording: unpack it"
-        ) from error
-    return _parse_metadata(path, text), data.offset_data, data.size
-
-
-def _parse_metadata(path: Path, text: bytes) -> dict[str, Any]:
-    try:
-        metadata = json.loads(text)
-    except ValueError as error:
-        raise InputError(f"{path} is not valid JSON: {error}") from error
-    if not isinstance(metadata, dict) or not isinstance(metadata.get("global"), dict):
-        raise InputError(f"{path} is not SigMF metadata: it has no 'global' object")
-    return metadata
-
-
 def _sample_type(path: Path, sample_format: str | None, datatype: str | None) -> np.dtype:
     """Return the type of one real value."""
     if sample_format or not datatype:
@@ -210,34 +165,3 @@ def _sample_type(path: Path, sample_format: str | None, datatype: str | None) ->
     if not match:
         raise InputError(f"{path} holds {datatype!r} samples: only complex (IQ) samples can be used")
     return np.dtype(f"{'>' if match[2] == 'b' else '<'}{match[1][0]}{int(match[1][1:]) // 8}")
-
-
-def _captures(
-    entries: list[dict[str, Any]],
-    header: dict[str, Any],
-    offset: int,
-    sample_bytes: int,
-    rate_hz: float,
-    frequency_hz: float | None,
-) -> tuple[list[Capture], float | None]:
-    captures: list[Capture] = []
-    start_utc_s = first_index = None
-    for entry in sorted(entries, key=lambda entry: entry.get("core:sample_start", 0)):
-        first = (
-            max(0, int(entry.get("core:sample_start", 0)) - header.get("core:offset", 0)) if captures else 0
-        )
-        offset += entry.get("core:header_bytes", 0)
-        last = captures[-1] if captures else Capture(0, 0, 0.0, None)
-        time_s = last.time_s + (first - last.first_sample) / rate_hz
-        if "core:datetime" in entry:
-            utc_s = parse_utc(entry["core:datetime"])
-            start_utc_s = utc_s - time_s if start_utc_s is None else start_utc_s
-            time_s = max(time_s, utc_s - start_utc_s)
-        if "core:global_index" in entry:
-            first_index = entry["core:global_index"] - first if first_index is None else first_index
-            time_s = max(time_s, (entry["core:global_index"] - first_index) / rate_hz)
-        tuned = frequency_hz or entry.get("core:frequency", last.frequency_hz)
-        captures.append(
-            Capture(first, offset + first * sample_bytes, time_s, float(tuned) if tuned else None)
-        )
-    return captures, start_utc_s
