@@ -53,6 +53,15 @@ def test_stopping_the_flowgraph_closes_the_event():
     assert [event["event"] for event in heard] == ["start", "end"]
 
 
+def test_a_full_disk_costs_only_records_live_and_is_an_error_on_replay(caplog):
+    verdicts = jamming_verdicts([(1, 3, "pulse")], 9)
+    top, events = flowgraph([verdict | {"latency_ms": 1.0} for verdict in verdicts], path="/dev/full")
+    assert run(top) and events.qsize() == 2
+    assert "2 records were lost on their way to /dev/full" in caplog.text
+    with pytest.raises(PhyGuardError, match="disk is full"):
+        run(flowgraph(verdicts, path="/dev/full")[0])
+
+
 def test_a_wrong_message_is_one_error():
     with pytest.raises(PhyGuardError, match=r"Event Tracker: .* is not a verdict"):
         run(flowgraph([{"cqi": 3}])[0])

@@ -1,10 +1,15 @@
 """Whatever stops a command at whichever step, the fleet's folder opens and the same command then works."""
 
+import os
 from contextlib import suppress
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from disk_faults import FAULTS, aftermaths, leftovers
+from flwr.app import RecordDict
 from gnuradio.phyguard.core.errors import InputError
+from gnuradio.phyguard.fleet import delivery
 from gnuradio.phyguard.fleet import folder as module
 from gnuradio.phyguard.fleet.bundle import Bundle
 from gnuradio.phyguard.fleet.folder import Fleet
@@ -49,3 +54,11 @@ def test_a_push_leaves_no_gap_for_a_rollback_to_fall_into(fault, before, monkeyp
         in_force = fleet.store.latest()
         assert fleet.publish(b"new", "", "").number == in_force.number + 1
         assert fleet.roll_back().model == in_force.model and not leftovers(folder)
+
+
+def test_a_full_disk_does_not_end_the_servers_deliveries(before, monkeypatch, caplog):
+    courier = delivery.Courier(SimpleNamespace(link=SimpleNamespace(fleet=Fleet.create(before, "127.0.0.1"))))
+    monkeypatch.setattr(delivery, "write_document", lambda *_: os.write(full.fileno(), b"status"))
+    with Path("/dev/full").open("wb") as full:
+        courier._hear("roof", contact := delivery._Contact((1, "")), RecordDict())
+    assert contact.heard and "the disk is full" in caplog.text

@@ -77,6 +77,16 @@ def test_a_start_loads_the_newest_release_and_says_nothing_of_older_ones(publish
     assert not caplog.messages
 
 
+def test_a_long_history_is_not_read(publisher, monkeypatch):
+    for number in range(1, 50):
+        publisher.release(number, b"model")
+    publisher.release(50)
+    store, read = ModelStore(publisher.folder), []
+    monkeypatch.setattr(store, "read", lambda path, real=store.read: read.append(path) or real(path))
+    StoreWatcher(store, FITS).look()
+    assert read == [store.path(50)]
+
+
 def test_a_torn_copy_loads_once_it_is_whole(publisher):
     model = variant("slow copy")
     data, store = sign(model, 1, publisher.key), ModelStore(publisher.folder)

@@ -9,7 +9,7 @@ import pytest
 from dataset_support import simulated, write
 from disk_faults import FAULTS, aftermaths, leftovers
 from gnuradio.phyguard.core.files import atomic_write
-from gnuradio.phyguard.recordings import capture_folder, dataset_writer
+from gnuradio.phyguard.recordings import capture_folder, dataset, dataset_writer
 from gnuradio.phyguard.recordings.capture_folder import CaptureFolder
 from gnuradio.phyguard.recordings.dataset import Dataset
 from gnuradio.phyguard.recordings.dataset_writer import new_dataset
@@ -80,6 +80,14 @@ def test_recording_keeps_each_finished_window(fault, before, caplog):
         count = len(list(Dataset(write(folder, simulated(1))).examples()))
         assert 2 <= count <= 4 and not caplog.messages
         assert fault != "full disk" or len(list(folder.iterdir())) == 2 * count
+
+
+def test_a_shard_that_grows_while_it_is_read_is_not_torn(tmp_path, monkeypatch, caplog):
+    with dataset_writer.DatasetWriter(tmp_path) as writer:
+        writer.add(example := simulated(1)[0])
+        lines_of = dataset._lines_of
+        monkeypatch.setattr(dataset, "_lines_of", lambda path: writer.add(example) or lines_of(path))
+        assert len(Dataset(tmp_path)) == 2 and not caplog.messages
 
 
 def test_windows_stay_in_order_after_the_clock_is_set_back(before, monkeypatch):

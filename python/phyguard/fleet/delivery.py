@@ -7,6 +7,7 @@ from typing import Any
 from flwr.app import ConfigRecord, RecordDict
 
 from ..core.clock import format_utc
+from ..core.errors import describe
 from ..core.log import log
 from .documents import write_document
 from .exchange import Answer, GridNodes, Question, printable
@@ -97,4 +98,8 @@ class Courier:
             "refusal": printable(said.get("refusal", "")) or None,
             "reported": format_utc(time.time()),
         }
-        write_document(self._fleet.folder / STATUS_FILE, "status", {"nodes": self._reports})
+        try:
+            write_document(self._fleet.folder / STATUS_FILE, "status", {"nodes": self._reports})
+        except OSError as error:  # deliveries go on
+            log.warning("the fleet's status is out of date: %s", describe(error))
+            contact.due_s = time.monotonic() + _RETRY_S

@@ -177,7 +177,9 @@ class Dataset:
         for number, text in enumerate(texts, 2):
             try:
                 check_line(line := json.loads(text.decode()), self.layout)
-                if (end := line["at"] + line["size"]) > size:
+                if (end := line["at"] + line["size"]) > size and shard.exists():
+                    size = shard.stat().st_size  # a recorder may be adding to it
+                if end > size:
                     lost = 1 + sum(1 for _ in texts)
                     log.warning("%s is torn: its last %d windows are cut off, and left out", shard, lost)
                     break

@@ -49,6 +49,7 @@ class DatasetWriter:
             raise InputError(f"{path} cannot be written to: choose another folder, or change its permissions")
         _move_in(self.path)
         self.windows = self._shards = 0
+        self.size, self._measure_at = 0, 0.0
         self._measure()
         self.layout = _layout_in(self.path)
         self._name = _next_name(self.path)
