@@ -34,7 +34,7 @@ def _announce() -> None:
 
 def compiled(function: Function) -> Function:
     """Compile on first use. The cache watches only the function's own file, so call no function of another."""
-    dispatcher = _njit(function)
+    dispatcher: Any = _njit(function)
     with suppress(RuntimeError):  # no folder can be written
         dispatcher._cache = _Cache(function)
     return dispatcher

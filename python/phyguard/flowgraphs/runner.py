@@ -7,6 +7,7 @@ from typing import Any
 
 from ..blocks._callback_sink import IN, callback_sink
 from ..blocks._guard import catching_faults
+from ..core.signals import handling
 
 _WAITER = "phyguard flowgraph"
 
@@ -55,22 +56,20 @@ def run(top: Any, tick: Callable[[], bool | None] | None = None) -> bool:
         wake.set()
 
     signals: list[int] = []
-    handled = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    previous = {number: signal.signal(number, lambda got, _: signals.append(got)) for number in handled}
     with catching_faults(catch):
-        top.start()
         waiter = threading.Thread(target=wait, name=_WAITER, daemon=True)
-        waiter.start()
         try:
-            while not wake.wait(0.1) and not signals and not (tick and tick()):
-                pass
-            completed = finished.is_set()
+            with handling((signal.SIGINT, signal.SIGTERM), signals.append):
+                top.start()
+                waiter.start()
+                while not wake.wait(0.1) and not signals and not (tick and tick()):
+                    pass
+                completed = finished.is_set()
         finally:
-            for number, handler in previous.items():
-                signal.signal(number, handler)
-            if not finished.is_set():
-                top.stop()
-            waiter.join(timeout=10)
+            if waiter.ident:
+                if not finished.is_set():
+                    top.stop()
+                waiter.join(timeout=10)
     if faults:
         raise faults[0]
     return completed

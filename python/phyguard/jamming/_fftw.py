@@ -19,7 +19,7 @@ _library = ctypes.PyDLL(_extension.origin)  # keeps the interpreter's lock: plan
 _library.fftwf_plan_many_dft.restype = ctypes.c_void_p
 llvmlite.binding.add_symbol("phyguard_dft", ctypes.cast(_library.fftwf_execute_dft, ctypes.c_void_p).value)
 
-transform = types.ExternalFunction("phyguard_dft", types.void(types.intp, types.uintp, types.uintp))
+transform: Any = types.ExternalFunction("phyguard_dft", types.void(types.intp, types.uintp, types.uintp))
 """Takes a plan, and the addresses of two arrays that compiled code allocated, which aligns them."""
 
 

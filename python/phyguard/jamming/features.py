@@ -7,6 +7,7 @@ mirroring the band, so training may flip it.
 
 import functools
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,7 +68,8 @@ def _places(fft_size: int, dc: float) -> tuple[NDArray, NDArray, NDArray]:
         (np.abs(offsets - dc) > DC_GUARD).nonzero(),
     )
     nearest = outside[((outside[1:] + outside[:-1]) / 2).searchsorted(at_dc)]
-    return at_dc, nearest, np.float32([np.exp(-(((offsets - dc) / 0.025) ** 2)) * 2, np.abs(offsets) * 4 - 1])
+    places = [np.exp(-(((offsets - dc) / 0.025) ** 2)) * 2, np.abs(offsets) * 4 - 1]
+    return at_dc, nearest, np.array(places, np.float32)
 
 
 @compiled
@@ -165,7 +167,7 @@ def _envelope(envelope: NDArray, frames: NDArray, at: NDArray, loudness: NDArray
     for n, t in enumerate(at):
         peaky[n] = _log(max(envelope[t, 0], 1.0) / 2)
         flicker[n] = _log(envelope[t, 1] * fft_size + 0.05) / 4
-        weight = np.float64(loudness[n])
+        weight: Any = np.float64(loudness[n])
         total, squares, count = total + weight, squares + weight * weight, count + frames[t]
         loud_peaky, loud_flicker = loud_peaky + peaky[n] * weight, loud_flicker + flicker[n] * weight
     spread = np.sqrt(max(squares * len(at) / (total * total) - 1, 0.0))
@@ -186,7 +188,7 @@ def _log(value: float) -> np.float32:
 
 
 @compiled
-def _tanh(value: float) -> np.float32:
+def _tanh(value: float | np.floating) -> np.float32:
     return np.float32(1) - np.float32(2) / (
         np.exp(np.float32(2 * value)) + np.float32(1)
     )  # faster than libm's

@@ -35,8 +35,8 @@ class Levels:
 def measure_levels(window: Window) -> Levels:
     """Summarise a window that has a spectrum."""
     (at,) = (window.frames > 0).nonzero()
-    arrays = (np.ascontiguousarray(array, np.float32) for array in (window.power, window.kurtosis))
-    rows, mean, kurtosis = _without_gaps(*arrays, at)
+    power, kurtosis = (np.ascontiguousarray(array, np.float32) for array in (window.power, window.kurtosis))
+    rows, mean, kurtosis = _without_gaps(power, kurtosis, at)
     power = np.concatenate([ranked(rows, [round(q * (len(rows) - 1)) for q in QUANTILES]), mean[None]])
     return Levels(rows, at, power, kurtosis, _ends(rows), float(window.total(mean)))
 
@@ -48,7 +48,7 @@ def _without_gaps(power: NDArray, kurtosis: NDArray, at: NDArray) -> tuple[NDArr
         for c in range(power.shape[1]):
             total += power[t, c]
     # A noiseless test signal has empty cells; 120 dB down they can be divided by.
-    least = np.float32(max(1e-12 * total / (len(at) * CELLS), 1e-36))
+    least = np.float32(max(1e-12 * float(total) / (len(at) * CELLS), 1e-36))
     rows, means = np.empty((len(at), CELLS), np.float32), np.zeros((2, CELLS), np.float32)
     mean, plain, weighted = np.zeros(CELLS, np.float32), means[0], means[1]
     for n, t in enumerate(at):

@@ -46,7 +46,7 @@ def _follow(rows: NDArray, power: NDArray, scale: np.float32, row_s: float) -> t
         for c in range(len(row)):
             row[c] = row[c] / mean[c] - np.float32(1)
             common += row[c] / np.float32(_PAIRS)
-        all_variance += common * common
+        all_variance += float(common * common)
         for c in range(len(row)):
             variance[c] += row[c] * row[c]
             with_all[c] += row[c] * common
