@@ -43,6 +43,10 @@ def cpu_s(function, *arguments, **options):
     return time.process_time() - start
 
 
+def through_pieces(log):
+    assert sum(len(piece.times_s) for piece in log.pieces()) == ROWS
+
+
 def with_arrow(path, name):
     if name.startswith("JSON"):
         return pyarrow.json.read_json(path, pyarrow.json.ReadOptions(use_threads=False))
@@ -65,10 +69,14 @@ def main():
         path = Path(folder, "log")
         for name, text in logs():
             path.write_text(text)
-            runs = [(cpu_s(read_log, path), cpu_s(with_arrow, path, name)) for _ in range(3)]
-            ours, arrow = map(statistics.median, zip(*runs, strict=True))
+            log = read_log(path)
+            runs = [
+                (cpu_s(read_log, path), cpu_s(through_pieces, log), cpu_s(with_arrow, path, name))
+                for _ in range(3)
+            ]
+            ours, replay, arrow = map(statistics.median, zip(*runs, strict=True))
             plain = f", csv module {cpu_s(with_csv_module, path):.2f}" if name == "CSV" else ""
-            print(f"{name:28} read_log {ours:.2f}, Arrow {arrow:.2f}{plain}")
+            print(f"{name:28} read_log {ours:.2f}, then all pieces {replay:.2f}, Arrow {arrow:.2f}{plain}")
 
 
 if __name__ == "__main__":

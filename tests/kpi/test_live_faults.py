@@ -35,6 +35,9 @@ def step_clock(monkeypatch):
 def test_a_udp_flood_is_thinned_counted_and_shown():
     address, sent = ("127.0.0.1", free_udp_port()), []
 
+    def read():
+        return sum(item.get("cqi") == 15 for item in until.passed)
+
     def burst():
         sent.extend(gnb.sendto(REPORT, address) for _ in range(3000))  # more than the socket holds
 
@@ -44,10 +47,8 @@ def test_a_udp_flood_is_thinned_counted_and_shown():
         burst()
         assert until(kind="kpi_flood", active=True)["skipped"] > 0
         with repeating(lambda: gnb.sendto(json.dumps(srsran_report(cqi=2)).encode(), address)):
-            until(cqi=2)
-            skipped = until(kind="kpi_flood", active=False)["skipped"]
-    read = sum(item.get("cqi") == 15 for item in until.passed)
-    assert read < 1500 and len(sent) <= read + skipped < len(sent) + 500
+            calm = until(active=False, skipped=lambda skipped: read() + skipped >= len(sent))
+    assert read() < 1500 and read() + calm["skipped"] < len(sent) + 500
 
 
 def test_a_websocket_flood_is_left_behind_by_subscribing_afresh():

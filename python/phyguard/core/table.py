@@ -1,4 +1,4 @@
-"""Tables as people save them: delimited text or JSON Lines, read a column at a time.
+"""Tables as people save them: delimited text or JSON Lines, read a piece at a time.
 
 ``open_table`` finds the header and the delimiter; ``Table.pieces`` and ``read`` convert the columns that are wanted.
 """
@@ -117,10 +117,9 @@ class _DelimitedTable(Table):
         first = next((row[index].strip()[:50] for row in self._sample if len(row) > index and row[index]), "")
         if column.kind == "time" and (iso := ISO_TIME.fullmatch(first)) and not re.search(r"\.\d{7}", first):
             return "zoned" if iso[1] else "local"
-        plain = re.fullmatch(r"-?\d*[.,]?\d*(e[-+]\d+)?|nan|n/a", first, re.I) and not ROUNDED_TIME.fullmatch(
-            first
-        )
-        return "number" if plain and column.kind != "text" else "text"
+        if column.kind == "text" or ROUNDED_TIME.fullmatch(first):
+            return "text"
+        return "number" if re.fullmatch(r"-?\d*[.,]?\d*(e[-+]\d+)?|nan|n/a", first, re.I) else "text"
 
     def _regular_rows(self, text: str, types: Mapping[int, str]) -> list[Cells]:
         """Read a long piece quickly; ValueError if it has anything that only ``_any_rows`` understands."""
@@ -135,7 +134,9 @@ class _DelimitedTable(Table):
             or ('"' in text and ' "' in text)
         ):
             raise ValueError
-        return table_arrow.read_delimited(text, len(self.names), types, self._delimiter, ",."[not commas])
+        return table_arrow.read_delimited(
+            text, len(self.names), types, self._delimiter, "," if commas else "."
+        )
 
     def _any_rows(self, text: str, first_line: int) -> Iterator[tuple[int, list[str]]]:
         width, header = len(self.names), [tidy(name) for name in self._header]

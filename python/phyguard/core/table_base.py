@@ -1,7 +1,6 @@
 """What tables of every format share: turning cells into columns, with errors that name the cell."""
 
 import contextlib
-import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -67,9 +66,10 @@ class Table:
         for lines, cells in self._pieces(columns):
             if len(lines):
                 empty = False
+                pairs = zip(columns.items(), cells, strict=True)
                 yield (
                     lines,
-                    {i: self.convert(i, columns[i], c, lines) for i, c in zip(columns, cells, strict=True)},
+                    {index: self.convert(index, column, own, lines) for (index, column), own in pairs},
                 )
         if empty:
             raise InputError(f"{self.path} has a header but no rows")
@@ -93,11 +93,8 @@ class Table:
     def convert(self, index: int, column: Column, cells: Cells, lines: NDArray[np.int64]) -> NDArray[Any]:
         """Return some cells of a column as what it holds."""
         if column.kind == "text":
-            cells = (
-                np.nan_to_num(cells, nan=np.inf, posinf=np.inf).tolist()
-                if isinstance(cells, np.ndarray)
-                else cells
-            )
+            if isinstance(cells, np.ndarray):
+                cells = np.where(np.isfinite(cells), cells, None).tolist()  # type: ignore[call-overload]
             texts = {cell: _as_text(cell) for cell in set(cells)}
             return np.array([*map(texts.get, cells)], object)
         with np.errstate(all="ignore"):
@@ -105,12 +102,10 @@ class Table:
                 values = self._parsed(index, column, cells, lines)
             elif cells.dtype.kind == "M":
                 values = np.where(np.isnat(cells), np.nan, cells.view(np.int64) / 1e6)
+            elif column.kind == "time":
+                values = cells / round(1 / (column.scale or 1))
             else:
-                values = (
-                    cells / round(1 / column.scale)
-                    if column.kind == "time" and column.scale
-                    else cells * (column.scale or 1)
-                )
+                values = cells * (column.scale or 1)
             values[np.isinf(values)] = np.nan
             if column.kind != "time":
                 return values
@@ -137,9 +132,7 @@ class Table:
 
 
 def _as_text(cell: str | float | None) -> str:
-    if isinstance(cell, float):
-        return "" if math.isinf(cell) else str(cell).removesuffix(".0")
-    return " ".join((cell or "").split())
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else " ".join((cell or "").split())
 
 
 def _parse(cell: str, column: Column, marks: str) -> float:

@@ -1,1 +1,1 @@
-"""Link KPIs: their schema, resampling, and a reader for each kind of equipment."""
+"""Link KPIs: their schema, resampling, logs, and a reader for each kind of equipment."""

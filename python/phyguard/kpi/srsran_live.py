@@ -8,6 +8,7 @@ import socket
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from ..core.errors import InputError
 from . import srsran
@@ -18,7 +19,9 @@ from .network import Inbox, udp_socket
 _GATHER_S = 0.02
 """Waking for each datagram of a fast gNB would cost more than reading it."""
 _CONSOLE_BYTES = 1 << 16
-_MOST_SKIPPED = 1000
+_MOST_SKIPPED, _MOST_BEHIND_S = 1000, 1.0
+_AT_HAND_S = 0.0003
+"""A frame that comes sooner than this after it is asked for was waiting already."""
 _REPORT_START = re.compile(r'\s*\{\s*"timestamp"')
 
 
@@ -72,24 +75,32 @@ def websocket(host: str, port: int) -> Connection:
         tcp.settimeout(None)
         with tcp, connect(url, sock=tcp, open_timeout=2, close_timeout=0.2) as peer:
             peer.send(json.dumps({"cmd": "metrics_subscribe"}))
-            skipped, wait_s = 0, IDLE_S
-            while skipped < _MOST_SKIPPED:
-                yield wait_s
-                try:
-                    data, wait_s = peer.recv(timeout=wait_s), _GATHER_S / 4
-                except TimeoutError:
-                    skipped, wait_s = 0, IDLE_S
-                    continue
-                if allowance.admits(len(data)):
-                    text = data if isinstance(data, str) else as_text(data)
-                    yield from _dumps(srsran.split_messages(text)[0], text, allowance)
-                else:
-                    skipped += 1 + len(data) // 4096
-                    yield Skipped(1)
+            yield from _until_flooded(peer, allowance)
             yield IDLE_S
         for _ in range(10):
             time.sleep(IDLE_S)
             yield IDLE_S
+
+
+def _until_flooded(peer: Any, allowance: Allowance) -> Connection:
+    skipped, wait_s, caught_up_s = 0, IDLE_S, time.monotonic()
+    while skipped < _MOST_SKIPPED and time.monotonic() - caught_up_s < _MOST_BEHIND_S:
+        yield wait_s
+        asked_s = time.monotonic()
+        try:
+            data = peer.recv(timeout=wait_s)
+        except TimeoutError:
+            data, skipped = None, 0
+        if (now_s := time.monotonic()) - asked_s > _AT_HAND_S:
+            caught_up_s = now_s
+        wait_s = _GATHER_S / 4 if data else IDLE_S
+        if data and allowance.admits(len(data)):
+            text = data if isinstance(data, str) else as_text(data)
+            yield from _dumps(srsran.split_messages(text)[0], text, allowance)
+        elif data:
+            skipped += 1 + len(data) // 4096
+            yield Skipped(1)
+    yield Skipped(1)  # and an unknown number that were still on their way
 
 
 def console(path: Path) -> Connection:
