@@ -15,8 +15,8 @@ from ..core.errors import ModelError
 from ..core.log import log
 from ..models.spec import STATISTICS
 from .augment import Inputs, drop_modalities, vary_images
-from .checkpoint import load_checkpoint, save_checkpoint
 from .inputs import InputFile
+from .optimiser import Optimiser
 
 Loss = Callable[[nn.Module, Inputs, Tensor], Tensor]
 """Runs the network on a batch of inputs, and returns what to minimise given their labels."""
@@ -63,17 +63,11 @@ def fit(
 
     ``checkpoint`` is saved after each epoch. If it exists, training goes on from it, to the same result.
     """
-    optimiser = torch.optim.AdamW(
-        network.parameters(),
-        schedule.learning_rate,
-        betas=(0.9, schedule.beta2),
-        weight_decay=schedule.weight_decay,
-        fused=True,
-    )
-    done = load_checkpoint(checkpoint, network, optimiser) if checkpoint and checkpoint.exists() else 0
+    optimiser = Optimiser(network, schedule.beta2, schedule.weight_decay)
+    done = optimiser.load(checkpoint) if checkpoint and checkpoint.exists() else 0
     per_epoch, mean = math.ceil(len(indices) / schedule.batch_size), math.nan
     steps = schedule.epochs * per_epoch
-    network.train()
+    network.train().zero_grad()
     norms = [layer for layer in network.modules() if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d)]
     for layer in norms:
         layer.train(not schedule.keep_norms)
@@ -91,18 +85,15 @@ def fit(
                 inputs["spectrum"] = vary_images(inputs["spectrum"])
             if schedule.modality_dropout:
                 drop_modalities(inputs, schedule.modality_dropout)
-            share = schedule.rate_share(epoch * per_epoch + step, steps)
-            optimiser.param_groups[0]["lr"] = schedule.learning_rate * share
             value = loss(network, inputs, labels)
-            optimiser.zero_grad()
             value.backward()
             nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-            optimiser.step()
+            optimiser.step(schedule.learning_rate * schedule.rate_share(epoch * per_epoch + step, steps))
             losses.append(value.item())
         if not math.isfinite(mean := float(np.mean(losses))):
             raise ModelError(f"training diverged in epoch {epoch + 1}: lower the learning rate")
         if checkpoint:
-            save_checkpoint(checkpoint, network, optimiser, epoch + 1)
+            optimiser.save(checkpoint, epoch + 1)
         if not quiet:
             log.info("epoch %d of %d: loss %.4f", epoch + 1, schedule.epochs, mean)
     if norms and not schedule.keep_norms:
