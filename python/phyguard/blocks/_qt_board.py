@@ -9,7 +9,6 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import pmt
 from gnuradio import gr
 from PyQt5.QtCore import QRectF, QSize, QTimer
 from PyQt5.QtGui import QColor, QPainter
@@ -18,6 +17,7 @@ from PyQt5.QtWidgets import QApplication, QSizePolicy, QWidget
 from ..core.errors import InputError
 from ..report.charts import colour
 from ._guard import Guarded
+from ._messages import unpack
 from ._names import HEALTH, VERDICTS
 from ._qt_axes import INK, LEFT, MUTED, RIGHT, write
 
@@ -61,7 +61,7 @@ class Board(QWidget):
         self._timer.start(round(1e3 * _FRAME_S))
 
     def take(self, verdict: Any) -> None:
-        """Keep what is shown of one verdict, which is still a PMT."""
+        """Keep what is shown of one verdict, which is still a message."""
         raise NotImplementedError
 
     def banner(self) -> Banner:
@@ -108,7 +108,7 @@ class Board(QWidget):
                 self.take(verdicts.popleft())
                 self.heard_s = time.monotonic()
             for _ in range(len(health)):
-                event = pmt.to_python(health.popleft())
+                event = unpack(health.popleft())
                 key = event["kind"], event.get("source")
                 self.problems.pop(key, None)
                 if event["active"]:

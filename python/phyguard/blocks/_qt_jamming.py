@@ -7,7 +7,6 @@ from statistics import median
 from typing import Any
 
 import numpy as np
-import pmt
 from matplotlib import colormaps
 from PyQt5.QtCore import QRectF
 from PyQt5.QtGui import QColor, QImage, QPainter
@@ -18,6 +17,7 @@ from ..jamming.rows import ROW_S, SETTINGS
 from ..jamming.window import CELLS, to_cells
 from ..kpi.schema import INDEX, NAMES, SCHEMA
 from ..report.charts import colour
+from ._messages import unpack
 from ._qt_axes import LEFT, MUTED, RIGHT, TRACE, Axes, Range, padded, pen, thinned, write
 from ._qt_board import Banner, Board
 
@@ -129,7 +129,7 @@ class JammingBoard(Board):
         self._span_s, self._kpis = span_s, list(kpis)
 
     def take(self, verdict: Any) -> None:
-        newest = pmt.to_python(verdict)
+        newest = unpack(verdict)
         if self.verdicts and newest["end"] < self.verdicts[-1]["end"]:
             self.verdicts.clear()  # the stream has begun again
         self.verdicts.append(newest)

@@ -6,11 +6,11 @@ For independent signals the mean power adds, and so does its variance, apart fro
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numba
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from ..core.compiled import compiled
 from ..jamming.window import CELLS, Window, to_cells
 from .emission import SLOT_S, Emission, normals
 
@@ -99,7 +99,7 @@ def add_to(window: Window, new: Moments, rng: Generator, repeat_rows: float = 0.
     return replace(window, power=power, kurtosis=kurtosis, envelope=envelope.astype(np.float32))
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@compiled
 def _draw(
     frames: NDArray,
     bins: np.float32,
