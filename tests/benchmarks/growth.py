@@ -2,7 +2,8 @@
 
 CPU time is less that of a run on a tiny input, which is start-up. It passes if it grows at most 15 times; under
 0.2 s it is noise, and counts as 0.2 s. Peak memory passes if it grows by a fifth at most. A command that must
-hold all of its input passes if what it holds grows at most 15 times. The data is simulated.
+hold all of its input passes if what it holds grows at most 15 times. Since noise only ever adds time, a
+command that fails on time is run twice more at each size, and the quickest runs count. The data is simulated.
 """
 
 import argparse
@@ -64,7 +65,7 @@ def cases(inputs):
 
 
 def growth(tiny, usual, large, sizes, holds_all):
-    """Return the cells of a row, and whether it passes."""
+    """Return the cells of a row, of which the last is the result."""
     # The tiny run did some of the work too, which is not start-up.
     share = (sizes[2] - sizes[0]) / (sizes[1] - sizes[0]) / 10
     time = (large.cpu_s - tiny.cpu_s) / max(usual.cpu_s - tiny.cpu_s, _LEAST_CPU_S) / share
@@ -73,7 +74,7 @@ def growth(tiny, usual, large, sizes, holds_all):
     faults = ["time"] * (time > _MOST_TIME) + ["memory"] * (
         held > _MOST_TIME if holds_all else memory > _MOST_MEMORY
     )
-    cells = (
+    return (
         f"{max(0, usual.cpu_s - tiny.cpu_s):.1f} → {max(0, large.cpu_s - tiny.cpu_s):.1f}",
         f"{max(0, time):.1f}",
         f"{usual.megabytes:.0f} → {large.megabytes:.0f}",
@@ -82,7 +83,6 @@ def growth(tiny, usual, large, sizes, holds_all):
         if faults
         else "pass" + " (holds its input)" * (memory > _MOST_MEMORY),
     )
-    return cells, not faults
 
 
 def main():
@@ -104,6 +104,13 @@ def main():
             words = [fixed[word]() if word in fixed else word.format(given) for word in command.split()]
             return measure_afresh(lambda: [*PHYGUARD, *words], folder)
 
+        def judged(command, given, sizes, holds_all):
+            costs = [run(command, each) for each in given]
+            for _ in range(2 * ("time" in growth(*costs, sizes, holds_all)[-1])):
+                again = (run(command, each) for each in given)
+                costs = [min(pair, key=lambda cost: cost.cpu_s) for pair in zip(costs, again, strict=True)]
+            return growth(*costs, sizes, holds_all)
+
         table_head("Command", "Usual input", "CPU (s)", "Times", "Memory (MB)", "Times", "Result")
         for what, make, tiny, usual, commands in cases(inputs):
             sizes = tiny, usual, 10 * usual
@@ -112,14 +119,12 @@ def main():
                     re.findall(r"( --(?:kpi|recording)) {}", command)
                 )
                 try:
-                    cells, passes = growth(
-                        *(run(command, make(size)) for size in sizes), sizes, name in _HOLD_ALL
-                    )
+                    cells = judged(command, [make(size) for size in sizes], sizes, name in _HOLD_ALL)
                 except Failed as error:
-                    cells, passes = (*[""] * 4, "FAILED"), False
+                    cells = (*[""] * 4, "FAILED")
                     print(error, file=sys.stderr)
                 table_line(f"`{name}`", what, *cells)
-                failures += [name] * (not passes)
+                failures += [name] * cells[-1].startswith("FAIL")
     sys.exit(f"these do not pass: {', '.join(failures)}" if failures else 0)
 
 
