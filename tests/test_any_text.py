@@ -11,6 +11,7 @@ import pytest
 from gnuradio.phyguard.cli import _config, _kpi_options, _options, monitor
 from gnuradio.phyguard.cli.kpi import _as_text
 from gnuradio.phyguard.core import cells, table_arrow, text
+from gnuradio.phyguard.core.clock import parse_utc
 from gnuradio.phyguard.core.errors import PhyGuardError
 from gnuradio.phyguard.core.units import parse_hz
 from gnuradio.phyguard.jamming.site import SiteProfile
@@ -97,9 +98,8 @@ def json_lines(records):
     return damaged(as_lines(records)) | mistyped(records).map(as_lines).map(str.encode)
 
 
-def cut_short(document):
-    whole = json.dumps(document).encode()
-    return st.binary() | st.integers(0, len(whole)).map(lambda length: whole[:length])
+def json_file(document):
+    return damaged(json.dumps(document)) | mistyped(document).map(json.dumps).map(str.encode)
 
 
 @pytest.fixture(scope="module")
@@ -242,7 +242,7 @@ def test_config_files(saved, data):
 )
 def test_option_values_and_cells(data):
     value = data.decode(errors="replace")
-    for parse in (parse_hz, _options.hertz, _options.positive, _options.byte_size):
+    for parse in (parse_hz, _options.hertz, _options.positive, _options.byte_size, parse_utc):
         with suppress(PhyGuardError, argparse.ArgumentTypeError):
             assert math.isfinite(parse(value))
     for parse in (
@@ -292,12 +292,8 @@ SIGMF = {
 }
 
 
-@given(
-    cut_short(SIGMF)
-    | mistyped({"annotations": SIGMF["annotations"]}).map(
-        lambda changed: json.dumps(SIGMF | changed).encode()
-    )
-)
+@some(2)
+@given(json_file(SIGMF))
 def test_sigmf_metadata(saved, data):
     saved(bytes(400), "iq.sigmf-data")
     with suppress(PhyGuardError):
@@ -321,4 +317,4 @@ def profile(saved):
 @given(data=st.data())
 def test_site_profiles(saved, profile, data):
     with suppress(PhyGuardError):
-        assert math.isfinite(SiteProfile.load(saved(data.draw(cut_short(profile)))).rate_hz)
+        assert math.isfinite(SiteProfile.load(saved(data.draw(json_file(profile)))).rate_hz)
