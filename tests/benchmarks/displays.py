@@ -1,9 +1,11 @@
 """What the Qt displays cost, in CPU time, on simulated scenes:  python tests/benchmarks/displays.py"""
 
 import statistics
+import threading
 import time
 
 import numpy as np
+import pmt
 from gnuradio import gr, phyguard
 from gnuradio.phyguard.flowgraphs import runner
 from gnuradio.phyguard.jamming.rows import ROW
@@ -27,6 +29,37 @@ def frame_ms(top, judge, display):
     return cpu_ms(display.widget.grab, 15)
 
 
+def longest_span():
+    """Return the CPU time of a frame, and the longest stretch of it that kept another thread waiting, in ms."""
+    display, rng, rows = phyguard.jamming_display(600), np.random.default_rng(0), np.zeros(1, ROW)
+    rows["index"], rows["settings"], rows["sums"][:, 0] = 299_999, (20e6, 1024, 2.4e9, 40, 0), 1
+    display.widget.spectrogram.add(rows)
+    for k in range(12_000):
+        verdict = {
+            "start": k / 20,
+            "end": k / 20 + 0.5,
+            "label": "benign",
+            "jammed": False,
+            "confidence": 0.9,
+        }
+        kpis = dict(zip(("snr_db", "rtt_ms", "dl_bler"), rng.random(3).tolist(), strict=True))
+        display.handle_verdict(pmt.to_pmt(verdict | {"modalities": ["kpi"], "kpi": kpis}))
+    display.widget.resize(display.widget.sizeHint())
+    display.widget.refresh()
+    clock, waits_s, done = time.pthread_getcpuclockid(threading.get_ident()), [], threading.Event()
+
+    def wake_often():
+        while not done.is_set():
+            before_s = time.clock_gettime(clock)
+            time.sleep(0.0005)
+            waits_s.append(time.clock_gettime(clock) - before_s)
+
+    threading.Thread(target=wake_often).start()
+    frame = cpu_ms(display.widget.grab, 5)
+    done.set()
+    return frame, 1e3 * max(waits_s)
+
+
 def main():
     application = QApplication(["displays", "-platform", "offscreen"])
     top, display, classifier = gr.top_block(), phyguard.jamming_display(), phyguard.fedjam_classifier()
@@ -35,6 +68,12 @@ def main():
     top.connect(source, waterfall, synchronizer, classifier)
     top.connect(waterfall, display)
     print(f"Jamming Display, a frame of 10 s (simulated): {frame_ms(top, classifier, display):.1f} ms")
+
+    print(
+        "Jamming Display, 600 s at a hop of 50 ms: {:.0f} ms a frame, {:.0f} ms at a stretch".format(
+            *longest_span()
+        )
+    )
 
     rows = np.zeros(4, ROW)  # what a live Waterfall gives at a time
     rows["index"], rows["settings"] = range(4), (20e6, 1024, 2.4e9, 40, 0)

@@ -71,9 +71,8 @@ def growth(tiny, usual, large, sizes, holds_all):
     time = (large.cpu_s - tiny.cpu_s) / max(usual.cpu_s - tiny.cpu_s, _LEAST_CPU_S) / share
     memory = large.megabytes / usual.megabytes
     held = (large.megabytes - tiny.megabytes) / max(usual.megabytes - tiny.megabytes, _LEAST_MB) / share
-    faults = ["time"] * (time > _MOST_TIME) + ["memory"] * (
-        held > _MOST_TIME if holds_all else memory > _MOST_MEMORY
-    )
+    too_large = held > _MOST_TIME if holds_all else memory > _MOST_MEMORY
+    faults = ["time"] * (time > _MOST_TIME) + ["memory"] * too_large
     return (
         f"{max(0, usual.cpu_s - tiny.cpu_s):.1f} → {max(0, large.cpu_s - tiny.cpu_s):.1f}",
         f"{max(0, time):.1f}",

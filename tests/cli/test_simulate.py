@@ -5,6 +5,8 @@ import pytest
 from capped import refusal
 from gnuradio import phyguard
 from gnuradio.phyguard.core.errors import InputError
+from gnuradio.phyguard.kpi.logs import read_log
+from gnuradio.phyguard.kpi.schema import INDEX
 from gnuradio.phyguard.simulate import iq
 from gnuradio.phyguard.simulate.jammers import typical_jammer
 from gnuradio.phyguard.simulate.recording import write_scene
@@ -35,13 +37,12 @@ def test_samples_do_not_depend_on_the_pieces_that_they_are_made_in(monkeypatch):
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        (["--duration", "1e12"], "to 86400 s"),
+        (["--duration", "1e8"], "to 86400 s"),
         (["--duration", "1e-9"], "0.001 s to"),
         (["--jammer", *["none"] * 10_001], "at most 10000"),
-        (["--freq", "1e300G"], "--freq"),
         (["--load", "nan"], "--load"),
         (["--level", "inf"], "-100 to 100"),
-        (["--rate", "1e15"], "0.5 to 61.44 MS/s"),
+        (["--rate", "900G"], "0.5 to 61.44 MS/s"),
         (["--duration", "86400", "--rate", "61.44M", "--format", "cf32"], "would take 4.25e+04 GB"),
     ],
 )
@@ -63,3 +64,11 @@ def test_options_past_their_limits_are_refused_and_nothing_is_written(options, s
 def test_the_scene_source_names_a_bad_parameter(settings, said):
     with pytest.raises(InputError, match=said):
         phyguard.scene_source(**settings)
+
+
+@pytest.mark.parametrize("channel", ["wifi", "lte_fdd"])
+def test_the_log_of_the_strongest_jammer_can_be_read(channel, tmp_path):
+    for seed in range(5):
+        scene, jammer = iq.Scene.draw(seed, channel, 0.5e6), typical_jammer("wideband", 0.5e6, 100)
+        _, path = write_scene(tmp_path / "scene", scene, [jammer], 0.1)
+        assert read_log(path).values[:, INDEX["link_up"]].tolist() == [0] * 20

@@ -12,7 +12,6 @@ _JAMMERS = ("none", "single_tone", "pulse", "wideband", "sweep")
 _CHANNELS = ("wifi", "lte_fdd", "lte_tdd", "nr_fdd", "nr_tdd", "bluetooth", "narrowband", "idle")
 _SHORTEST_S, _LONGEST_S = 0.001, 86_400
 _MOST_JAMMERS = 10_000
-_HIGHEST_HZ = 1e12
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -59,8 +58,6 @@ def run(args: argparse.Namespace) -> None:
         )
     if len(args.jammer) > _MOST_JAMMERS:
         raise InputError(f"--jammer lists {len(args.jammer)} turns: give at most {_MOST_JAMMERS}")
-    if not 0 <= args.freq <= _HIGHEST_HZ:
-        raise InputError(f"--freq is {args.freq:g} Hz: give 0 to {_HIGHEST_HZ / 1e9:g}G")
 
     import numpy as np
 

@@ -1,5 +1,6 @@
 """Tries a sample rate on the whole jamming chain, with a simulated jammer and KPIs played in real time."""
 
+import gc
 import itertools
 import math
 import statistics
@@ -45,6 +46,7 @@ class Bench:
 
         Raises TimeoutError once ``time.monotonic`` passes ``deadline_s``.
         """
+        gc.collect()  # else the last trial's buffers would count as this one's memory
         latencies_ms: list[float] = []
         with_kpis = most_mb = 0
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..jamming.rows import taper
 from ..jamming.window import CELLS, Window, cell_offsets, to_cells
-from .emission import SLOT_S, Emission, band, fading, from_db, lines
+from .emission import SLOT_S, Emission, band, bin_offsets, fading, from_db, lines
 from .jammers import Jammer
 from .moments import Moments, add_to, moments_of, slots_of
 
@@ -54,7 +54,7 @@ def _emission(jammer: Jammer, size: int, rate_hz: float, activity: NDArray, rng:
     if jammer.waveform == "noise":
         shape = band(size, jammer.centre, jammer.width, rng.uniform(-80, -18))
         if rng.random() < 0.3 and jammer.width < 0.9:  # a low-order filter
-            away = (np.arange(size) / size - 0.5 - jammer.centre) / (jammer.width / 2 + 0.5 / size)
+            away = (bin_offsets(size) - jammer.centre) / (jammer.width / 2 + 0.5 / size)
             shape = 1 / (1 + np.abs(away[None]) ** rng.uniform(5, 24))
         return Emission(shape / shape.mean(), activity)
     if jammer.waveform == "carrier":

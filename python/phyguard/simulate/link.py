@@ -23,6 +23,7 @@ _EQUIPMENT = {
     "gnb": "link_up cqi dl_mcs dl_bler ul_snr_db ul_mcs ul_bler ul_buffer_bytes tx_bytes_per_s rx_bytes_per_s",
     "probe": "rtt_ms jitter_ms packet_loss",
 }
+_SATURATED_DBM = -1
 _SETUPS = {
     True: ("station survey probe", "station probe", "station survey", "station", "probe"),
     False: ("modem probe", "modem", "gnb", "gnb modem probe", "probe"),
@@ -138,8 +139,8 @@ class Link:
         )
         rtt_ms = self._rtt_ms + 2 * strain / (1 - strain) * rough[7] ** 2
         return {
-            "rssi_dbm": rssi_dbm.round(),
-            "noise_dbm": noise_dbm.round(),
+            "rssi_dbm": np.minimum(rssi_dbm.round(), _SATURATED_DBM),
+            "noise_dbm": np.minimum(noise_dbm.round(), _SATURATED_DBM),
             "snr_db": snr_db.round(),
             "rsrp_dbm": (
                 self._noise_dbm + 10 * np.log10(signal) - 28 + self._error_db[2] + 0.5 * noise[0]

@@ -16,8 +16,6 @@ from ..recordings.sigmf_writer import write_sigmf
 from .iq import PIECE, STRETCH_S, Scene
 from .jammers import Jammer
 
-_BYTES = {"cf32": 8, "cs16": 4, "cs8": 2, "cu8": 2}
-
 
 def write_scene(
     path: PathLike,
@@ -31,7 +29,10 @@ def write_scene(
     rate_hz, log_path = scene.site.rate_hz, Path(sigmf_stem(path) + ".kpi.csv")
     total = round(duration_s * rate_hz)
     check_room(
-        log_path.parent, total * _BYTES[sample_format], "the recording", "shorten it, or lower its rate"
+        log_path.parent,
+        total * 2 * int(sample_format[2:]) // 8,
+        "the recording",
+        "shorten it, or lower its rate",
     )
     names = [name for name in NAMES if name in scene.link.names]
     columns = [INDEX[name] for name in names]

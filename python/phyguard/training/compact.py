@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from ..models.spec import ModelSpec
+from .fusion import has_kpis
 
 
 class SpectrumEncoder(nn.Module):
@@ -58,7 +59,7 @@ class CompactNetwork(nn.Module):
 
     def forward(self, spectrum: Tensor, context: Tensor, kpi: Tensor) -> Tensor:
         has_spectrum = context[:, :1]
-        has_kpi = kpi[:, kpi.shape[1] // 2 :].amax(dim=(1, 2))[:, None]
+        has_kpi = has_kpis(kpi)
         fused = [self.spectrum(spectrum, context) * has_spectrum, self.kpi(kpi) * has_kpi, context]
         return self.output(torch.relu(self.hidden(torch.cat(fused, dim=1))))
 
