@@ -1,6 +1,6 @@
 """Snapshots a second through calibration and detector, beside a plain version of the paper's method.
 
-Simulated 64 × 100 snapshots. Times are CPU time of all threads, so they are those of one core.
+Simulated snapshots, and frames for the estimator. Times are CPU time of all threads, so they are those of one core.
 """
 
 import os
@@ -12,7 +12,7 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import numpy as np
-from csi_scenes import ATTACK, joined, spliced
+from csi_scenes import ATTACK, joined, small_array, spliced, standing
 from gnuradio import blocks
 from gnuradio.phyguard.blocks.csi_source import csi_source
 from gnuradio.phyguard.csi.detector import Detector
@@ -27,9 +27,9 @@ from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import StandardScaler
 
 
-def plain_features(snapshot, response, size=32):
+def plain_features(snapshot, response):
     """Textbook Root-MUSIC on half-length subarrays, and RSS."""
-    csi = snapshot / response
+    csi, size = snapshot / response, max(2, len(snapshot) // 2)
     full = csi @ csi.conj().T
     covariance = sum(full[first : first + size, first : first + size] for first in range(len(csi) - size + 1))
     noise = np.linalg.eigh(covariance)[1][:, :-1]
@@ -67,23 +67,47 @@ def rate(count, work):
     return count / (time.process_time() - start)
 
 
-def estimator_load():
+def estimator_load(channels, rate_hz, per_second, own=False):
     rng = np.random.default_rng(0)
-    frame = modulate(data_frame("02:00:00:00:00:01", bytes(500)), 24)
-    for name, per_second in (("100", 100), ("1,000", 1000)):
-        gap = round(20e6 / per_second) - len(frame)
-        samples, starts = receive(
-            [(frame, np.array([[1, 0.3], [1j, 0.2]]), 1e-3)] * (per_second // 10), gap, 25, rng
-        )
-        estimator, start = Estimator(20e6, 2, address="any"), time.process_time()
-        found = sum(
-            len(estimator.push(list(samples[:, at : at + 131072])))
-            for at in range(0, samples.shape[1], 131072)
-        )
-        load = (time.process_time() - start) / (samples.shape[1] / 20e6)
-        print(
-            f"Estimator, 2 × 20 MS/s, {name} frames a second: {load:.0%} of a core; {found} of {len(starts)} frames"
-        )
+    sequence = np.tile(np.exp(-1j * np.pi * 25 * np.arange(128) ** 2 / 128), 2) if own else None
+    frame = sequence if own else modulate(data_frame("02:00:00:00:00:01", bytes(500)), 24)
+    bursts = [(frame, np.tile([[1, 0.3], [1j, 0.2]], (channels // 2, 1)), 1e-3)] * max(2, per_second // 25)
+    samples, starts = receive(bursts, round(rate_hz / per_second) - len(frame), 25, rng)
+    estimator, piece, loads = Estimator(rate_hz, channels, sequence, "any"), (1 << 18) // channels, []
+    for _ in range(5):
+        start = time.process_time()
+        pieces = (list(samples[:, at : at + piece]) for at in range(0, samples.shape[1], piece))
+        found = sum(len(estimator.push(each)) for each in pieces) + len(estimator.flush())
+        loads.append((time.process_time() - start) / (samples.shape[1] / rate_hz))
+    print(
+        f"Estimator, {'own preamble' if own else '802.11'}, {channels} × {rate_hz / 1e6:g} MS/s, {per_second} frames "
+        f"a second: {np.median(loads):.0%} of a core; {found} of {len(starts)} frames"
+    )
+
+
+def by_antennas(antennas):
+    """A fixed transmitter, on 52 subcarriers."""
+    room = Room(small_array(antennas), seed=12)
+    calibration, track = from_survey([room.measure(survey_grid())]), standing(room, (1, 3), 2000)
+    model, plain = (
+        train([standing(room, (1, 3))], calibration),
+        plain_method(track.csi[:60], calibration.response),
+    )
+    rounds = np.array(
+        [
+            [
+                rate(100, lambda: plain(track.csi[:100])),
+                rate(len(track), lambda: list(Detector(model).run(track))),
+                rate(len(track), through_blocks(track, model, True)),
+            ]
+            for _ in range(3)
+        ]
+    )
+    rates, gains = np.median(rounds, axis=0), np.median(rounds / rounds[:, :1], axis=0)
+    print(
+        f"{antennas} antennas: plain {rates[0]:.0f} a second; Python {rates[1]:.0f}, {gains[1]:.1f} times plain; "
+        f"blocks with verdict messages {rates[2]:.0f}, {gains[2]:.1f} times plain"
+    )
 
 
 def main():
@@ -110,7 +134,12 @@ def main():
     for name, rates in zip(ways, rounds.T[1:], strict=True):
         gain = np.median(rates / rounds[:, 0])
         print(f"{name}: {np.median(rates):.0f} a second [target 2000], {gain:.1f} times plain [5]")
-    estimator_load()
+    for antennas in (2, 4, 8, 16):
+        by_antennas(antennas)
+    for case in ((2, 5e6, 100), (2, 20e6, 100), (2, 20e6, 1000), (2, 20e6, 4000), (8, 20e6, 1000)):
+        estimator_load(*case)
+    for rate_hz in (1e6, 20e6, 61.44e6):
+        estimator_load(2, rate_hz, 1000, own=True)
 
 
 if __name__ == "__main__":

@@ -155,6 +155,18 @@ def test_a_blocked_reader_of_verdicts_stalls_nothing(tmp_path):
     os.close(reader)
 
 
+def test_verdicts_for_our_own_blocks_leave_no_strings_in_gnu_radios_table(monkeypatch):
+    """It keeps each for ever, and every live verdict has another ``utc``."""
+    chain, received, convert = Chain(air(6)[0]), [], pmt.to_pmt
+    listener = callback_sink(received.append)
+    chain.msg_connect(chain.detector, "verdicts", listener, "in")
+    monkeypatch.setattr(pmt, "to_pmt", lambda value: 1 / 0 if "utc" in value else convert(value))
+    chain.finish()
+    listener.drain()
+    assert len(received) == 6
+    assert received == chain.verdicts
+
+
 def post_pdus(source, count):
     meta = pmt.dict_add(pmt.make_dict(), pmt.intern("csi"), pmt.init_c32vector(52, [1j] * 52))
     frame = data_frame(STATIONS[0])

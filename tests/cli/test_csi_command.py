@@ -1,5 +1,7 @@
+import hashlib
 import os
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -32,6 +34,7 @@ def test_calibrate_locate_train_detect(cli):
     assert (model["moving"], model["false_alarms"]) == (True, 0)
     verdicts = cli("csi", "detect", "test.npz", "--model", "model", "--json").records
     assert [v["index"] for v in verdicts if v["spoofed"]] == list(range(175, 226))
+    assert {v["model"] for v in verdicts} == {hashlib.sha256(Path("model").read_bytes()).hexdigest()[:8]}
     assert cli("csi", "detect", "test.npz", "--model", "model").out.count("SPOOFED (jump)") == 51
 
     paper = cli(

@@ -150,3 +150,10 @@ def test_verdicts_do_not_depend_on_the_sample_format(cli, tmp_path, ending, kind
     with np.load(tmp_path / "csi.npz") as file:
         track = Snapshots("air", radio_model().array, file["csi"] * np.float32(peak), file["time"])
     assert_same(list(Detector(radio_model()).run(track)), plain_verdicts(samples), ("time", "spoofed"))
+
+
+@pytest.mark.parametrize("jump_s", [-900, 1.7e9])
+def test_a_spoofer_does_not_get_in_while_the_radios_clock_is_set(jump_s):
+    scene, model = walk()
+    jumped = replace(scene, time_s=scene.time_s + jump_s * (np.arange(90) >= 60))
+    assert_same(list(Detector(model).run(jumped)), list(Detector(model).run(scene)), ["spoofed"])

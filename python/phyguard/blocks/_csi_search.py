@@ -43,6 +43,8 @@ class _Pace:
 
 
 class frame_search(Guarded, gr.basic_block):
+    """See ``csi_estimator``. ``tuning`` holds until tags or setters say otherwise."""
+
     def __init__(
         self,
         estimator: Estimator,
@@ -68,7 +70,8 @@ class frame_search(Guarded, gr.basic_block):
         self._notify = health_port(self)
         self.writer = SnapshotWriter(self, self._notify)
         self._piece = max(_PIECE // channels, 1 << 14, 4 * self._estimator.preamble.after)
-        self._buffer = int(max(min(samp_rate * _BUFFER_S, 1 << 22, (1 << 25) / channels), 1 << 15))
+        most = 4 * self._piece if self._replay else min(1 << 22, (1 << 25) / channels)
+        self._buffer = int(max(min(samp_rate * _BUFFER_S, most), 1 << 15))
         self.set_relative_rate(1, self._buffer // 2)  # GNU Radio sizes the input buffers from it
         self.set_min_output_buffer(buffer_items(self.array))
         self.set_tag_propagation_policy(gr.TPP_DONT)

@@ -132,14 +132,17 @@ class SnapshotWriter:
         if not self._queue and time.monotonic() > self._calm_s:
             self._calm_s = math.inf
             report_health(
-                self._notify, "shedding", False, f"the chain keeps up again: {self.shed} snapshots shed"
+                self._notify,
+                "shedding",
+                False,
+                f"the chain keeps up again: {self.shed} snapshots shed so far",
             )
         return done
 
     def _tag(self, first: int, batch: Snapshots, stamp: Stamp | None) -> None:
         tag, tuning = self._block.add_item_tag, batch.tuning
         if self._tuning is None:
-            about = {
+            about: dict[str, Any] = {
                 "antenna_positions": batch.array.positions.ravel(),
                 "frequencies": batch.array.frequencies,
             }

@@ -5,12 +5,12 @@ from collections import Counter, deque
 from typing import Any, NamedTuple
 
 import numpy as np
-import pmt
 from PyQt5.QtCore import QRectF
 from PyQt5.QtGui import QColor, QPainter
 
 from ..csi.mixture import Mixture
 from ..report.charts import colour
+from ._messages import unpack
 from ._qt_axes import INK, LEFT, MUTED, RIGHT, TRACE, Axes, padded, pen, write
 from ._qt_board import Banner, Board
 
@@ -36,9 +36,6 @@ class Snapshot(NamedTuple):
     spoofed: bool | None
     reason: str | None
     utc: str | None
-
-
-_KEYS = [pmt.intern(key) for key in ("index", *Snapshot._fields[1:])]
 
 
 class Alarm(NamedTuple):
@@ -72,7 +69,7 @@ class SpoofingBoard(Board):
             self._bands = list(zip(means - reaches, means + reaches, strict=True))
 
     def take(self, verdict: Any) -> None:
-        now = Snapshot(*(pmt.to_python(pmt.dict_ref(verdict, key, pmt.PMT_NIL)) for key in _KEYS))
+        now = Snapshot(*map(unpack(verdict).get, ("index", *Snapshot._fields[1:])))
         self.snapshots.append(now)
         if now.spoofed:
             alarm = Alarm(now, now, Counter())

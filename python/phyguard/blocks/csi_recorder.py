@@ -34,7 +34,7 @@ class csi_recorder(Guarded, gr.sync_block):
         count: int = 0,
         on_error: str = "exit",
     ) -> None:
-        if not str(path) or Path(path).is_dir():
+        if Path(path).exists() and not Path(path).is_file():
             raise InputError(f"the CSI Recorder needs the path of a file to write, not {str(path)!r}")
         if not count >= 0:
             raise InputError(f"the count of snapshots is {count}: it must be 0, for no limit, or more")
@@ -62,8 +62,9 @@ class csi_recorder(Guarded, gr.sync_block):
             if count := int(min(len(batch), goal - self.recorded)):
                 self._journal = self._journal or Journal(self._path, batch)
                 try:
-                    for earlier in read_npz(self._path).batches() if self._saved else ():
-                        self._journal.append(earlier)  # the flowgraph was stopped and started again
+                    if self._saved and self._path.exists():  # the flowgraph was stopped and started again
+                        for earlier in read_npz(self._path).batches():
+                            self._journal.append(earlier)
                     self._saved = False
                     self._journal.append(replace(batch[:count], positions=np.tile(position, (count, 1))))
                 except OSError as error:

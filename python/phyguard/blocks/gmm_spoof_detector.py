@@ -17,6 +17,7 @@ from ..csi.detector import Detector, Verdict
 from ..csi.model import Model
 from ._csi_stream import SnapshotReader, Stamp, health_port, item_type, model_path
 from ._guard import Guarded
+from ._messages import Publisher
 from ._names import VERDICTS
 
 TRACES = ("aoa_deg", "rss_db", "spoofed")
@@ -61,7 +62,7 @@ class gmm_spoof_detector(Guarded, gr.sync_block):
         self._reader = SnapshotReader(self, self.model.array, "the model")
         self._output, self._on_verdict = JsonLinesWriter(output), on_verdict
         self._sensor, self._trust = sensor, False
-        self.message_port_register_out(VERDICTS)
+        self._publish = Publisher(self, VERDICTS)
         self.set_tag_propagation_policy(gr.TPP_DONT)
 
     def set_trust(self, pressed: bool = True) -> None:
@@ -83,7 +84,7 @@ class gmm_spoof_detector(Guarded, gr.sync_block):
             for place, verdict in enumerate(verdicts, start):
                 self._stamp(verdict, stamp := reader.stamp(place))
                 if listened_to:
-                    self.message_port_pub(VERDICTS, pmt.to_pmt(verdict))
+                    self._publish(verdict)
                 if self._on_verdict:
                     self._on_verdict(verdict)
                 self._output.write(verdict, wait=not stamp.real_time)

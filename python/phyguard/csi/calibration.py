@@ -101,7 +101,7 @@ class Calibration:
     def from_arrays(cls, arrays: Mapping[str, NDArray], path: PathLike) -> "Calibration":
         try:
             fields = section(arrays, "calibration.")
-            fields["tuning"] = Tuning(*fields["tuning"].tolist())
+            fields["tuning"] = Tuning(*np.ravel(fields["tuning"]).tolist())
             calibration = cls(Array.checked(**section(arrays, "calibration.array.")), **fields)
             antennas, subcarriers = calibration.array.shape
             shapes = dict.fromkeys(("gain", "delay_s", "image"), (antennas,)) | {"ripple": (subcarriers,)}

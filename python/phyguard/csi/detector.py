@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.clock import EPOCH_LIKE_S
 from .calibration import Calibration, Calibrator, Notify, report_health
 from .features import COLUMNS, RSS, WIDE, Features, describe, drop_phase, share_in
 from .model import Model
@@ -34,7 +35,7 @@ class _Clock:
 
     def tick(self, time_s: float) -> float:
         interval_s = time_s - self._last_s
-        if 0 < interval_s < np.inf:
+        if 0 < interval_s < EPOCH_LIKE_S:  # else the clock was set
             self._intervals.append(interval_s)
             self._now = max(self._now, self._then + interval_s / (self._step_s or median(self._intervals)))
         else:

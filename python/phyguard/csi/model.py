@@ -110,7 +110,9 @@ class Model:
         """Raise unless what a file gave can judge snapshots."""
         antennas, mixture = len(self.array.positions), self.mixture
         numbers = {key: value for key, value in fields.items() if key not in ("method", "calibration", "id")}
-        require_shapes(numbers, {"subspace": (antennas, *np.shape(self.subspace)[-1:])}, ["subspace"])
+        require_shapes(
+            numbers, {"subspace": (antennas, *np.shape(fields.get("subspace", 0))[-1:])}, ["subspace"]
+        )
         count, width = np.shape(mixture.means)
         require_shapes(
             parts["mixture"],

@@ -113,6 +113,7 @@ class WifiPreamble:
         csi = (symbols[:, :, 0] + symbols[:, :, 1]) * (wifi.LONG_TRAINING / 2).astype(np.float32)
         noise = (np.abs(symbols[:, :, 0] - symbols[:, :, 1]) ** 2).mean((1, 2)) / 2
         transmitters = decode_transmitters(symbols[:, :, 2:], csi, noise)
+        csi *= phasor(-coarse[kept] * at[kept])[:, None, None]  # phase counts from where the search began
         return [Frame(*found) for found in zip(starts.tolist(), csi, transmitters, strict=True)]
 
 

@@ -60,7 +60,8 @@ def read_header(file: IO[bytes], size: int) -> Header:
             warnings.simplefilter("ignore")
             short = np.lib.format.read_magic(start) == (1, 0)
             parse = np.lib.format.read_array_header_1_0 if short else np.lib.format.read_array_header_2_0
-            header = Header(*parse(start), start.tell())
+            shape, fortran_order, dtype = parse(start)
+            header = Header(shape, fortran_order, dtype, start.tell())
     except Exception as error:  # it is Python text, whose parser raises many kinds
         raise ValueError("it has no NumPy header") from error
     if header.dtype.kind not in "biufcUS" or not header.dtype.itemsize:

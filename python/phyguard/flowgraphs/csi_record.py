@@ -38,9 +38,10 @@ class RecordChain(gr.top_block):
         self, origin: Radio | Recording, path: PathLike, position: Sequence[float], count: int, **options: Any
     ) -> None:
         super().__init__("PhyGuard CSI recording")
-        if isinstance(origin, Radio):
-            options |= {"gain_db": origin.gain_db, "live": True}
-        self.estimator = csi_estimator(origin.rate_hz, channels=origin.channels, **options)
+        live, gain_db = (True, origin.gain_db) if isinstance(origin, Radio) else (False, None)
+        self.estimator = csi_estimator(
+            origin.rate_hz, channels=origin.channels, gain_db=gain_db, live=live, **options
+        )
         self.recorder = csi_recorder(path, *self.estimator.array.shape, position, count)
         self.source = connect_estimator(self, origin, self.estimator)
         self.connect(self.estimator, self.recorder)

@@ -93,5 +93,5 @@ def read_journal(path: Path) -> Snapshots:
 
         return Rows((count, *record[name].shape), record[name].base, read)
 
-    columns = map(column, ("csi", "time_s", "positions", "tunings"))
-    return Snapshots(str(path), array, *columns, coherent=bool(coherent))  # type: ignore[misc]
+    csi, time_s, positions, tunings = map(column, ("csi", "time_s", "positions", "tunings"))
+    return Snapshots(str(path), array, csi, time_s, positions, tunings, bool(coherent))
