@@ -55,7 +55,7 @@ def test_stopping_the_flowgraph_closes_the_event():
 
 def test_a_full_disk_costs_only_records_live_and_is_an_error_on_replay(caplog):
     verdicts = jamming_verdicts([(1, 3, "pulse")], 9)
-    top, events = flowgraph([verdict | {"latency_ms": 1.0} for verdict in verdicts], path="/dev/full")
+    top, events = flowgraph([verdict | {"shed": 0} for verdict in verdicts], path="/dev/full")
     assert run(top) and events.qsize() == 2
     assert "2 records were lost on their way to /dev/full" in caplog.text
     with pytest.raises(PhyGuardError, match="disk is full"):

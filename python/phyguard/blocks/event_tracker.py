@@ -51,7 +51,7 @@ class event_tracker(Guarded, gr.basic_block):
 
     def handle_verdict(self, message: Any) -> None:
         verdict = unpack(message)
-        self._live = "latency_ms" in verdict or ("spoofed" in verdict and bool(verdict.get("utc")))
+        self._live = "shed" in verdict  # both chains count their losses only live
         self._publish(self._tracker.update(verdict))
 
     def handle_system(self, message: Any) -> None:

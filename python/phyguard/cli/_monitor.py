@@ -159,7 +159,8 @@ def _spoofing(args: argparse.Namespace, outputs: Outputs) -> "Sensor":
         sensor=args.sensor,
         on_verdict=lambda verdict: outputs.verdict({"model": name, **verdict}),
     )
-    sensor = Sensor(top, top.first, iq, lambda: {"model": name, "provider": "cpu"}, None, args.duration or 0)
+    about = {"model": name, "provider": "cpu"}
+    sensor = Sensor(top, top.first, iq, lambda: {**about, "shed": top.shed}, None, args.duration or 0)
     _add_capture(sensor, args, outputs, gain_db=getattr(origin, "gain_db", None))
     return sensor
 

@@ -30,7 +30,7 @@ _LABELS = {
 _READINGS = {
     "samples": (CounterMetricFamily, "samples", "Samples from the radio, on each channel"),
     "overflows": (CounterMetricFamily, "overflows", "Times that the radio's samples were lost"),
-    "shed": (CounterMetricFamily, "shed_windows", "Windows dropped because the classifier was behind"),
+    "shed": (CounterMetricFamily, "shed_windows", "Windows or snapshots dropped by a chain that was behind"),
     "kpi_age_s": (
         GaugeMetricFamily,
         "kpi_age_seconds",

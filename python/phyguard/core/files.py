@@ -116,8 +116,9 @@ def _partial(path: Path, mode: int, folder: bool) -> Iterator[tuple[Path, int]]:
                 if (descriptor := _claim(partial, mode, folder)) is not None:
                     stack.callback(os.close, descriptor)
                     stack.callback(_remove, partial, descriptor)
+                    claimed = partial, descriptor
                     break
-        yield partial, descriptor
+        yield claimed
 
 
 def _claim(partial: Path, mode: int, folder: bool) -> int | None:

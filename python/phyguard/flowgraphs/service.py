@@ -60,7 +60,7 @@ class Sensor:
         overflows = self._timeline.gaps if self._timeline else 0
         if self._watchdog and isinstance(self.origin, Radio) and self.origin.driver == "soapy":
             overflows = self._watchdog.slips
-        found = {"samples": self.samples, "overflows": overflows, "shed": 0, **self._readings()}
+        found = {"samples": self.samples, "overflows": overflows, **self._readings()}
         if self.capture:
             capture = self.capture.capture
             found |= {"captures": dict(capture.outcomes), "capture_bytes": capture.folder.used_bytes}
