@@ -21,7 +21,7 @@ from ._names import END, REPLAY, RX_FREQ, RX_GAIN, RX_RATE, RX_TIME
 from ._tags import time_from_pmt
 
 _QUIET_S = 5.0
-_BUFFER_S, _REST_S = 0.2, 0.008
+_BUFFER_S, _REST_S = 0.2, 0.016
 _PIECE = 1 << 18
 """The samples of all channels that are searched at once."""
 _KEYS = (RX_TIME, RX_RATE, RX_FREQ, RX_GAIN, REPLAY, END)
@@ -66,7 +66,7 @@ class frame_search(Guarded, gr.basic_block):
         self._tuning = self._asked = tuning
         self._rate_hz = self._own_rate_hz = samp_rate
         self._tagged_rate_hz = self._start_s = self._heard_s = self.skipped_s = 0.0
-        self._start_item, self._followed, self._quiet = 0, 0, False
+        self._start_item, self._followed, self._quiet, self._rested = 0, 0, False, False
         self._notify = health_port(self)
         self.writer = SnapshotWriter(self, self._notify)
         self._piece = max(_PIECE // channels, 1 << 14, 4 * self._estimator.preamble.after)
@@ -87,13 +87,14 @@ class frame_search(Guarded, gr.basic_block):
 
     def general_work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
         out, count = output_items[0], min(map(len, input_items))
-        if count and (self._live or not self.writer.waiting):
+        few = 0 < count < min(_REST_S * self._rate_hz, self._piece)
+        self._rested = few and not (self._rested or self._replay or self.writer.waiting)
+        if self._rested:
+            time.sleep(min(_REST_S, self._buffer / 4 / self._rate_hz))  # lets small packets gather
+        elif count and (self._live or not self.writer.waiting):
             self._take(input_items, count)
         # GNU Radio calls no block whose output is full, so the last place stays free while the radio runs.
-        written = self.writer.write(out[:-1] if self._live else out)
-        if not (self._replay or written) and 0 < count < min(_REST_S * self._rate_hz, self._buffer / 8):
-            time.sleep(_REST_S)  # lets a radio's small packets gather
-        return written
+        return self.writer.write(out[:-1] if self._live else out)
 
     def _take(self, inputs: list[np.ndarray], arrived: int) -> None:
         first, done = self.nitems_read(0), 0
