@@ -17,7 +17,7 @@ import numpy as np
 from _measuring import PHYGUARD, measure
 from day_log import write_day
 from gnuradio.phyguard.csi.geometry import Array
-from gnuradio.phyguard.simulate.jammers import KINDS
+from gnuradio.phyguard.models.labels import KINDS
 from gnuradio.phyguard.simulate.room import Room, leuven_array, leuven_track, survey_grid
 from gnuradio.phyguard.simulate.site import CHANNELS
 from gnuradio.phyguard.simulate.wifi_frames import data_frame, modulate, receive

@@ -12,9 +12,10 @@ from _jamming import options, share
 from gnuradio.phyguard.jamming.judge import judge
 from gnuradio.phyguard.jamming.model_input import model_input
 from gnuradio.phyguard.jamming.site import learn_site
+from gnuradio.phyguard.models.labels import KINDS
 from gnuradio.phyguard.simulate.examples import random_site, simulate_examples, varied_load, with_kpis
 from gnuradio.phyguard.simulate.jammer_rows import add_jammer
-from gnuradio.phyguard.simulate.jammers import KINDS, draw_jammer
+from gnuradio.phyguard.simulate.jammers import draw_jammer
 from gnuradio.phyguard.simulate.link import Link, Trouble
 
 VIEWS = {

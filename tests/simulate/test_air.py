@@ -6,11 +6,12 @@ import pytest
 from air import power_outside_dc, windows
 from gnuradio.phyguard.core.units import to_db
 from gnuradio.phyguard.jamming.levels import HIGH, LOW, MEAN, measure_levels
+from gnuradio.phyguard.models.labels import KINDS
 from gnuradio.phyguard.simulate.emission import SLOT_S
 from gnuradio.phyguard.simulate.examples import PRESETS, simulate_examples
 from gnuradio.phyguard.simulate.iq import Scene
 from gnuradio.phyguard.simulate.jammer_rows import add_jammer
-from gnuradio.phyguard.simulate.jammers import KINDS, Jammer, typical_jammer
+from gnuradio.phyguard.simulate.jammers import Jammer, typical_jammer
 from gnuradio.phyguard.simulate.site import CHANNELS
 
 RATE = 2e6

@@ -8,6 +8,7 @@ import numpy as np
 import pmt
 from gnuradio import gr
 
+from ..core.clock import Pace
 from ..core.log import log
 from ..core.units import format_hz
 from ..csi.calibration import report_health
@@ -25,21 +26,6 @@ _BUFFER_S, _REST_S = 0.2, 0.016
 _PIECE = 1 << 18
 """The samples of all channels that are searched at once."""
 _KEYS = (RX_TIME, RX_RATE, RX_FREQ, RX_GAIN, REPLAY, END)
-
-
-class _Pace:
-    """Finds out whether samples come at a radio's pace. A file keeps the buffer full, or runs ahead."""
-
-    def __init__(self) -> None:
-        self._since = math.inf, 0.0
-
-    def is_real_time(self, arrived_s: float, keeping_up: bool) -> bool:
-        now_s = time.monotonic()
-        host_s, stream_s = now_s - self._since[0], arrived_s - self._since[1]
-        if keeping_up and 0 <= host_s < 0.5:
-            return False
-        self._since = now_s if keeping_up else math.inf, arrived_s
-        return keeping_up and host_s > 0 and abs(stream_s / host_s - 1) < 0.1
 
 
 class frame_search(Guarded, gr.basic_block):
@@ -62,11 +48,11 @@ class frame_search(Guarded, gr.basic_block):
             on_error=on_error,
         )
         self._estimator, self.array, self.stations = estimator, array, estimator.stations
-        self._live, self._replay, self._pace = live, live is False, _Pace()
+        self._live, self._replay, self._pace = live, live is False, Pace()
         self._tuning = self._asked = tuning
         self._rate_hz = self._own_rate_hz = samp_rate
         self._tagged_rate_hz = self._start_s = self._heard_s = self.skipped_s = 0.0
-        self._start_item, self._followed, self._quiet, self._rested = 0, 0, False, False
+        self._start_item, self._followed, self._quiet = 0, 0, False
         self._notify = health_port(self)
         self.writer = SnapshotWriter(self, self._notify)
         self._piece = max(_PIECE // channels, 1 << 14, 4 * self._estimator.preamble.after)
@@ -87,19 +73,19 @@ class frame_search(Guarded, gr.basic_block):
 
     def general_work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
         out, count = output_items[0], min(map(len, input_items))
-        few = 0 < count < min(_REST_S * self._rate_hz, self._piece)
-        self._rested = few and not (self._rested or self._replay or self.writer.waiting)
-        if self._rested:
-            time.sleep(min(_REST_S, self._buffer / 4 / self._rate_hz))  # lets small packets gather
-        elif count and (self._live or not self.writer.waiting):
+        if count and (self._live or not self.writer.waiting):
             self._take(input_items, count)
+            if count < min(2 * _REST_S * self._rate_hz, self._piece) and not self._replay:
+                self.rest(min(_REST_S, self._buffer / 4 / self._rate_hz))
         # GNU Radio calls no block whose output is full, so the last place stays free while the radio runs.
         return self.writer.write(out[:-1] if self._live else out)
 
     def _take(self, inputs: list[np.ndarray], arrived: int) -> None:
         first, done = self.nitems_read(0), 0
         keeping_up = arrived < 0.45 * self._buffer
-        if self._live is None and self._pace.is_real_time((first + arrived) / self._rate_hz, keeping_up):
+        if self._live is None and self._pace.is_real_time(
+            (first + arrived) / self._rate_hz, time.monotonic(), keeping_up
+        ):
             self._live = True
         skip = bool(self._live) and arrived > 0.75 * self._buffer
         count = arrived // 2 if skip else min(arrived, self._piece)

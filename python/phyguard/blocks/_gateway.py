@@ -2,6 +2,7 @@
 
 import ctypes
 import threading
+import time
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ class QuickGateway:
     gateway: Any
     in_sig: Any
     out_sig: Any
+    _rest_until_s = 0.0
 
     def __init__(self, **block: Any) -> None:
         super().__init__(**block)
@@ -52,12 +54,26 @@ class QuickGateway:
             _thread.kept = True
             ctypes.pythonapi.PyGILState_Ensure()
 
+    def rest(self, seconds: float) -> None:
+        """Make no further call for so long, so that small packets gather instead of each waking Python.
+
+        Never sleep in ``work``: the next block learns of output only when that returns, and the block before,
+        after any call with no output, has to wait until it does.
+        """
+        self._rest_until_s = time.monotonic() + seconds
+
     def handle_forecast(self, noutput: int, ninputs: int) -> list[int]:
         self.keep_thread_state()
+        if self._rest_until_s:
+            time.sleep(max(0.0, self._rest_until_s - time.monotonic()))
+            return [0] * ninputs
         return self.forecast(noutput, ninputs)  # type: ignore[attr-defined]
 
     def handle_general_work(self, noutput: int, ninput: list[int], inputs: Any, outputs: Any) -> int:
         self.keep_thread_state()
+        if self._rest_until_s:  # the scheduler counted the input before the rest, so let it count again
+            self._rest_until_s = 0.0
+            return 0
         counts = ninput if self._is_general else [noutput] * len(inputs)
         ports = zip(inputs, self.in_sig().port_types(len(inputs)), counts, strict=True)
         taken = [np.asarray(_Memory(*port)) for port in ports]

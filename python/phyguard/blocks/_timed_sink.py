@@ -1,6 +1,5 @@
 """A sink beside a live chain that follows the radio's time and tuning."""
 
-import time
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from ._guard import Guarded
 from ._names import RX_FREQ, RX_TIME
 from ._tags import time_from_pmt
 
-_REST_S = 0.008
+_REST_S = 0.016
 
 
 class timed_sink(Guarded, gr.sync_block):
@@ -54,5 +53,5 @@ class timed_sink(Guarded, gr.sync_block):
                 self.restart(self._first_s, None)
         self.take([samples[:count] for samples in input_items])
         if count == len(input_items[0]) < _REST_S * self._rate_hz:
-            time.sleep(_REST_S)  # lets a radio's small packets gather
+            self.rest(_REST_S)
         return count

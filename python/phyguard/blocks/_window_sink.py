@@ -57,6 +57,15 @@ class WindowSink(Guarded, gr.basic_block):
             log.warning("%s could not keep up and shed %d windows", self.name(), self.shed)
         return True
 
+    def _is_idle(self) -> bool:
+        return not (self._waiting or self._busy)
+
+    def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
+        with self._changed:  # here, since waiting in ``general_work`` would hold up the block before
+            if self._queued > self.nitems_read(0):
+                self._changed.wait_for(self._is_idle, timeout=0.02)
+        return [1]
+
     def general_work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
         items, first = as_records(input_items[0], WINDOW), self.nitems_read(0)
         with self._changed:
@@ -70,7 +79,7 @@ class WindowSink(Guarded, gr.basic_block):
                 self._waiting.append(window)
                 self._queued += 1
             self._changed.notify_all()
-            idle = self._changed.wait_for(lambda: not (self._waiting or self._busy), timeout=0.02)
+            idle = self._is_idle()
         # The newest item stays unconsumed until all is done, so that the flowgraph cannot end before that.
         self.consume(0, max(0, self._queued - first - (not idle)))
         return 0

@@ -12,6 +12,7 @@ from ..kpi.collector import Collector
 from ..kpi.schema import INDEX, NAMES
 from ..kpi.stations import Sample
 from ._guard import Guarded
+from ._messages import listeners
 from ._names import DONE, HEALTH, KPI, SYSTEM
 
 _BATCH_S = 0.02
@@ -48,6 +49,11 @@ class kpi_source(Guarded, gr.basic_block):
         self.message_port_register_in(DONE)
         self.set_msg_handler(DONE, self.handle_done)
 
+    @property
+    def skipped(self) -> int:
+        """How many reports were not read, because they came too fast."""
+        return self._collector.skipped
+
     def start(self) -> bool:
         while not self.empty_p(DONE):  # left by a tagger that was only paused, by lock()
             self.delete_head_nowait(DONE)
@@ -69,14 +75,11 @@ class kpi_source(Guarded, gr.basic_block):
     def _follow_subscribers(self) -> None:
         """Subscribe to the ``done`` port of the blocks that take our KPIs, and see whether all take batches.
 
-        GNU Radio passes the end of a stream only downstream, so ``wait()`` would hang on this block. It tells
-        subscribers by name alone and has no look-up in Python, hence the search among our blocks.
+        GNU Radio passes the end of a stream only downstream, so ``wait()`` would hang on this block.
         """
-        subscribers = self.message_subscribers(KPI)
-        names = {str(pmt.car(pmt.nth(at, subscribers))) for at in range(pmt.length(subscribers))}
-        blocks = [block for block in list(Guarded.instances) if names & {block.alias(), block.symbol_name()}]
-        self._batching = sum(getattr(block, "takes_batches", False) for block in blocks) == len(names)
-        for block in blocks:
+        blocks = listeners(self, KPI)
+        self._batching = all(getattr(block, "takes_batches", False) for block in blocks)
+        for block in filter(None, blocks):
             if str(DONE) in (pmt.to_python(block.message_ports_out()) or ()):
                 block.message_port_sub(DONE, pmt.cons(self.alias_pmt(), DONE))
 

@@ -130,12 +130,12 @@ class kpi_tagger(Guarded, gr.sync_block):
         return True
 
     def _wait(self, rows: np.ndarray) -> int:
-        """Return how many rows have waited long enough. If that is less than a batch, sleep instead."""
+        """Return how many rows have waited long enough. If that is less than a batch, rest instead."""
         first = rows[0]
         batch_s = (_BATCH_ROWS - int(first["index"]) % _BATCH_ROWS) * ROW_S
         heard_until_s = self._heard_until_s - self._max_wait_s
         if (early_s := float(first["steady_s"]) + batch_s - heard_until_s) > 0:
-            time.sleep(min(early_s + ROW_S / 4, 0.06))
+            self.rest(min(early_s + ROW_S / 4, 0.06))
             return 0
         return int(rows["steady_s"].searchsorted(heard_until_s - ROW_S, "right"))
 

@@ -57,7 +57,7 @@ class waterfall(Guarded, gr.basic_block):
         )
         self.timeline = Timeline(live)
         self._fixed = {"rate_hz", *["frequency_hz"] * bool(center_freq)} if override_tags else set()
-        self._rate_checked, self._rest_until_s = False, 0.0
+        self._rate_checked = False
         self._requested: dict[str, float] = {}
         self.set_tag_propagation_policy(gr.TPP_DONT)
         # A large input buffer rides out pauses with no extra copy, but falls out of the cache, so only a stream
@@ -82,18 +82,13 @@ class waterfall(Guarded, gr.basic_block):
         return True
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
-        return [0 if self._rest_until_s else 1]
+        return [1]
 
     def general_work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
-        if self._rest_until_s:
-            # Sources deliver small pieces. Resting lets them gather, instead of waking Python for each. It takes
-            # a call of its own, because the next block learns of new rows only when a call returns.
-            time.sleep(max(0.0, self._rest_until_s - time.monotonic()))
-            self._rest_until_s = 0.0
-            return 0
         samples, out, now_s = input_items[0], as_records(output_items[0], ROW), time.monotonic()
         rows, timeline, tags = self._rows, self.timeline, self._tags(len(samples))
         done = produced = 0
+        caught_up = len(samples) < 0.45 * self._buffer
         for end in sorted({*tags, len(samples)} - {0}):
             if len(out) - produced < _LEAST_ROOM:
                 break
@@ -101,7 +96,7 @@ class waterfall(Guarded, gr.basic_block):
                 unfinished = self._follow(tags.get(done, {}), now_s - (len(samples) - done) / rows.rate_hz)
                 out[produced : produced + len(unfinished)] = unfinished
                 produced += len(unfinished)
-            timeline.arrived(rows.time_s + (end - done) / rows.rate_hz, now_s)
+            timeline.arrived(rows.time_s + (end - done) / rows.rate_hz, now_s, caught_up)
             count = min(end - done, rows.room_for(len(out) - produced))
             produced += len(timeline.stamp(rows.push(samples[done : done + count], out[produced:])))
             done += count
@@ -113,9 +108,9 @@ class waterfall(Guarded, gr.basic_block):
                 produced += len(unfinished)
                 out["last"][produced - 1] = True
         self.consume(0, done)
-        if done == len(samples) < self._buffer / 2:
+        if done == len(samples) and caught_up:
             fastest_hz = rows.rate_hz if timeline.is_live else _FASTEST_REPLAY_HZ
-            self._rest_until_s = now_s + min(_REST_S, self._buffer / 4 / fastest_hz)
+            self.rest(now_s + min(_REST_S, self._buffer / 4 / fastest_hz) - time.monotonic())
         return produced
 
     def _tags(self, count: int) -> dict[int, dict[str, Any]]:

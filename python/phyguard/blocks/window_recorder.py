@@ -10,7 +10,7 @@ from ..core.files import PathLike
 from ..core.log import log
 from ..jamming.site import SiteProfile
 from ..jamming.window import Window
-from ..models.spec import BENIGN
+from ..models.labels import BENIGN
 from ..recordings.dataset_writer import DatasetFull, DatasetWriter
 from ..recordings.iq import open_recording
 from ..recordings.recorder import Recorder

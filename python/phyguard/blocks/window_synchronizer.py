@@ -12,6 +12,7 @@ from ..jamming.rows import ROW
 from ..jamming.synchronizer import Synchronizer
 from ..jamming.window import KPI_STEPS, MIN_S, Window
 from ..kpi.resample import Downsampler
+from ..kpi.schema import HOLD_S
 from ._guard import Guarded
 from ._items import as_bytes, as_records
 from ._names import KPI
@@ -34,7 +35,7 @@ class window_synchronizer(Guarded, gr.basic_block):
         hop_s: float = 0,
         kpi_steps: int = KPI_STEPS,
         pooling: str = "average",
-        kpi_hold_s: float = 2.0,
+        kpi_hold_s: float = HOLD_S,
         on_error: str = "exit",
     ) -> None:
         super().__init__(

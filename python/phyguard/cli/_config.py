@@ -47,7 +47,7 @@ def with_config(
 
 
 def _is_sigmf(path: str) -> bool:
-    from ..recordings.iq import sigmf_stem
+    from ..recordings.sigmf_reader import sigmf_stem
 
     return sigmf_stem(path) != path or Path(f"{path}.sigmf-meta").is_file()
 

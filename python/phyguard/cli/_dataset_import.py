@@ -12,12 +12,13 @@ from ..core.log import log
 from ..jamming.site import SiteProfile
 from ..kpi.logs import read_log
 from ..kpi.replay import LogReplay
-from ..recordings.dataset import in_order
+from ..models.labels import in_order
 from ..recordings.dataset_writer import DatasetWriter, new_dataset
 from ..recordings.fedjam_set import fedjam_parts, read_fedjam_part
-from ..recordings.iq import Recording, sigmf_stem
+from ..recordings.iq import Recording
 from ..recordings.recorder import Recorder
-from ..recordings.windows import recording_windows, span_of
+from ..recordings.sigmf_reader import sigmf_stem
+from ..recordings.windows import recording_windows
 from ._kpi_options import columns_from
 from ._labels import labeller_from
 from ._options import recording_from
@@ -66,7 +67,7 @@ def import_sources(args: argparse.Namespace) -> dict[str, Any]:
 def _import_recording(
     recording: Recording, writer: DatasetWriter, args: argparse.Namespace
 ) -> dict[str, Any]:
-    labeller = labeller_from(args, recording, recording.start_utc_s, span_of(recording))
+    labeller = labeller_from(args, recording, recording.start_utc_s, recording.span_s)
     site = SiteProfile.load(args.site) if args.site else None
     beside, kpis = Path(sigmf_stem(recording.data_path) + ".kpi.csv"), None
     if path := args.kpi or (beside if beside.is_file() else None):

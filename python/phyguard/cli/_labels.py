@@ -55,7 +55,7 @@ def labeller_from(
     args: argparse.Namespace, recording: "Recording | None", start_utc_s: float | None, duration_s: float
 ) -> "Labeller":
     """Return the source of truth, having checked that it bears on a stream of this start and length."""
-    from ..recordings.dataset import KNOWN_LABELS
+    from ..models.labels import KNOWN_LABELS
     from ..recordings.schedule import annotated_schedule, read_schedule
     from ..recordings.truth import Labeller, Scheduled
 

@@ -116,6 +116,7 @@ def _jamming(args: argparse.Namespace, outputs: Outputs) -> "Sensor":
             stamp, now_s = top.tagger.newest_s, time.monotonic()
             heard_s = {stamp: (then_s := heard_s.get(stamp, now_s))}
             found |= {"kpi_age_s": now_s - then_s, "kpi_late": top.tagger.late}
+            found["kpi_dropped"] = top.tagger.dropped + sum(source.skipped for source in top.kpi_sources)
         return found
 
     sensor = Sensor(top, top.source, feed.source, readings, top.waterfall.timeline)
@@ -130,9 +131,9 @@ def _spoofing(args: argparse.Namespace, outputs: Outputs) -> "Sensor":
     from ..csi.calibration import Calibration
     from ..csi.model import Model
     from ..csi.snapshots import Snapshots
+    from ..flowgraphs.csi_record import read_preamble
     from ..flowgraphs.live_spoofing import LiveSpoofing
     from ..flowgraphs.service import Sensor
-    from ..recordings.iq import open_recording
 
     if not args.model:
         raise InputError("the spoofing chain needs --model: make one with phyguard csi train")
@@ -147,7 +148,7 @@ def _spoofing(args: argparse.Namespace, outputs: Outputs) -> "Sensor":
         outputs.event(event)
 
     iq = None if isinstance(origin, Snapshots) else origin
-    preamble = open_recording(args.preamble, iq.rate_hz).read() if args.preamble and iq else ()
+    preamble = read_preamble(args.preamble, iq.rate_hz) if args.preamble and iq else ()
     top = LiveSpoofing(
         origin,
         model,
@@ -167,6 +168,7 @@ def _spoofing(args: argparse.Namespace, outputs: Outputs) -> "Sensor":
 
 def _spoofing_origin(args: argparse.Namespace, model: Any) -> Any:
     from ..recordings.csi import open_tracks
+    from ..recordings.csi_journal import is_journal
     from ..recordings.iq import open_recording
 
     refuse_two_sources(args, args.recording)
@@ -176,7 +178,8 @@ def _spoofing_origin(args: argparse.Namespace, model: Any) -> Any:
         args.freq = args.freq or model.array.carrier_hz
         return radio_from(args, channels)
     path = Path(args.recording)
-    if not (path.is_dir() or (path.suffix == ".dat" and not args.format) or zipfile.is_zipfile(path)):
+    is_log = path.suffix == ".dat" and not args.format
+    if not (path.is_dir() or is_log or zipfile.is_zipfile(path) or is_journal(path)):
         recording = open_recording(path, args.rate, args.format, args.freq)
         return (
             recording

@@ -17,6 +17,7 @@ from .. import __version__
 from ..core.clock import parse_utc
 from ..core.errors import InputError
 from ..core.log import log
+from ..models.labels import KNOWN_LABELS, NO_DATA
 from ._monitor_outputs import Outputs
 from ._output import Record
 
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from ..flowgraphs.service import Sensor
 
 _LABELS = {
-    "jamming": ("benign", "no_data", "single_tone", "pulse", "wideband", "sweep", "unknown"),
+    "jamming": (NO_DATA, *KNOWN_LABELS),
     "spoofing": ("genuine", "no_data", "spoofed"),
 }
 _READINGS = {
@@ -37,6 +38,7 @@ _READINGS = {
         "Since the newest live KPI sample, or since the start",
     ),
     "kpi_late": (CounterMetricFamily, "kpi_late_samples", "KPI samples that came after their rows had gone"),
+    "kpi_dropped": (CounterMetricFamily, "kpi_dropped_samples", "KPI samples dropped in a flood"),
     "capture_bytes": (
         GaugeMetricFamily,
         "capture_bytes",

@@ -88,7 +88,7 @@ def _info(args: argparse.Namespace) -> None:
 
 
 def _info_text(info: Record) -> str:
-    from ..recordings.dataset_writer import format_bytes
+    from ..core.units import format_bytes
     from ..report.confusion import text_table
 
     labels = [[label, str(count), str(info["groups"][label])] for label, count in info["labels"].items()]

@@ -58,9 +58,10 @@ def _jamming(folder: Path, say: Callable[[str], None], emit: Show) -> Path | Non
     """Record a scene with each jammer in turn, and judge it. Return the recording, unless interrupted."""
     from ..blocks.fedjam_classifier import fedjam_classifier
     from ..flowgraphs.jamming import DetectorFlowgraph, Feed
+    from ..models.labels import KINDS
     from ..recordings.iq import open_recording
     from ..simulate.iq import Scene
-    from ..simulate.jammers import KINDS, typical_jammer
+    from ..simulate.jammers import typical_jammer
     from ..simulate.recording import write_scene
 
     truth = ["benign", *KINDS, "benign", "benign"]

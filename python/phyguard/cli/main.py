@@ -78,7 +78,7 @@ def _explain(error: Exception) -> str:
     missing = (error.name or "").split(".")[0] if isinstance(error, ImportError) else ""
     if missing in ("gnuradio", "pmt") and "phyguard" not in str(error):
         return "this command needs GNU Radio, which this Python cannot import: run phyguard doctor"
-    if missing in ("torch", "timm", "onnx", "pyarrow", "flwr"):
+    if missing in ("torch", "timm", "onnx", "flwr"):
         extra = "fleet" if missing == "flwr" else "train"
         return f"this command needs {missing}: use ./run, or pip install '.[{extra}]' in the checkout"
     return describe(error)

@@ -38,7 +38,6 @@ def run(args: argparse.Namespace) -> int:
     from ..flowgraphs.recording import RecordingFlowgraph
     from ..jamming.site import SiteProfile
     from ..recordings.dataset_writer import QuotaReached
-    from ..recordings.windows import span_of
 
     refuse_two_sources(args, args.recording)
     recording = recording_from(args.recording, args) if args.recording else None
@@ -50,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
     stated_s = recording.start_utc_s if recording else None
     start_utc_s = parse_utc(args.start_time) if args.start_time else stated_s
     duration_s = min(
-        args.duration or math.inf, span_of(recording) if recording and not args.repeat else math.inf
+        args.duration or math.inf, recording.span_s if recording and not args.repeat else math.inf
     )
     labeller = labeller_from(args, recording, time.time() if live else start_utc_s, duration_s)
     if not recording and args.gain is None:

@@ -33,9 +33,10 @@ def run(args: argparse.Namespace) -> int:
     from ..core.files import refuse_overwrite
     from ..flowgraphs.jamming import each_window
     from ..flowgraphs.radio import Radio
-    from ..jamming.judge import judge
+    from ..jamming.judge import classify
     from ..jamming.site import SiteLearner
     from ..jamming.window import Window
+    from ..models.labels import BENIGN, NO_DATA
     from ..models.model import Model
 
     recordings = [recording_from(path, args) for path in args.recordings]
@@ -59,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
 
         def take(window: Window) -> None:
             learner.add(window)
-            jammed[bool(judge(window, model)["jammed"])] += 1
+            jammed[classify(window, model)[0] not in (BENIGN, NO_DATA)] += 1
             progress.update()
 
         if not all(each_window(feed, take) for feed in feeds):

@@ -64,3 +64,18 @@ class ClockOffset:
         while self._rising[0][0] < radio_s - self._memory_s:
             self._rising.popleft()
         return self._rising[0][1]
+
+
+class Pace:
+    """Finds out whether samples come at a radio's pace. A file keeps its reader's buffer full, or runs ahead."""
+
+    def __init__(self) -> None:
+        self._since = math.inf, 0.0
+
+    def is_real_time(self, stream_s: float, host_s: float, caught_up: bool) -> bool:
+        """Take how far the stream had come by ``host_s``. Tell if that ends half a second in step with the host."""
+        passed_s, streamed_s = host_s - self._since[0], stream_s - self._since[1]
+        if caught_up and 0 <= passed_s < 0.5:
+            return False
+        self._since = host_s if caught_up else math.inf, stream_s
+        return caught_up and passed_s > 0 and abs(streamed_s / passed_s - 1) < 0.1

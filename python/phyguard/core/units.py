@@ -27,6 +27,13 @@ def format_hz(hz: float, unit: str = "Hz") -> str:
     return f"{hz / scale:.7g} {prefix}{unit}"
 
 
+def format_bytes(count: float) -> str:
+    scale, unit = next(
+        ((s, u) for s, u in ((1e12, "TB"), (1e9, "GB"), (1e6, "MB")) if count >= s), (1e3, "kB")
+    )
+    return f"{count / scale:.4g} {unit}" if count / scale >= 100 else f"{count / scale:.3g} {unit}"
+
+
 def to_db(power: ArrayLike) -> NDArray:
     """Return 10 log10 of a power, with zero mapped to a very low finite level."""
     return 10 * np.log10(np.maximum(power, 1e-37))

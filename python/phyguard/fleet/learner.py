@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ..core.errors import InputError
-from ..jamming.judge import judge
+from ..jamming.judge import classify
+from ..models.labels import KNOWN_LABELS
 from ..models.model import Model
 from ..models.spec import ModelSpec
-from ..recordings.dataset import KNOWN_LABELS, Dataset
+from ..recordings.dataset import Dataset
 from ..recordings.example import Example
 from ..report.confusion import Confusion
 from ..simulate.augment import with_jammer
@@ -86,7 +87,7 @@ class Learner:
         scores = [Confusion() for _ in models]
         for example in self._held_out():
             for model, score in zip(models, scores, strict=True):
-                score.add(example.label, judge(example.window, model, example.site)["label"])
+                score.add(example.label, classify(example.window, model, example.site)[0])
         return scores
 
     def _held_out(self) -> Iterator[Example]:

@@ -6,10 +6,10 @@ from typing import Any
 
 from ..core.errors import InputError
 from ..kpi.schema import NAMES
-from ..models.spec import BENIGN, MOST_KPI_STEPS
-from ..recordings.dataset import Dataset, in_order
+from ..models.labels import BENIGN, KINDS, in_order
+from ..models.spec import MOST_KPI_STEPS
+from ..recordings.dataset import Dataset
 from ..recordings.dataset_format import ROWS, Layout
-from ..simulate.jammers import KINDS
 
 _MOST_LABELS = 64
 

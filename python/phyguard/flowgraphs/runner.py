@@ -2,6 +2,7 @@
 
 import signal
 import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -44,25 +45,20 @@ def run(top: Any, tick: Callable[[], bool | None] | None = None) -> bool:
     is raised here, after the flowgraph has stopped.
     """
     faults: list[Exception] = []
-    finished, wake = threading.Event(), threading.Event()
-
-    def catch(fault: Exception) -> None:
-        faults.append(fault)
-        wake.set()
+    finished = threading.Event()
 
     def wait() -> None:
         top.wait()
         finished.set()
-        wake.set()
 
     signals: list[int] = []
-    with catching_faults(catch):
+    with catching_faults(faults.append):
         waiter = threading.Thread(target=wait, name=_WAITER, daemon=True)
         try:
             with handling((signal.SIGINT, signal.SIGTERM), signals.append):
                 top.start()
                 waiter.start()
-                while not wake.wait(0.1) and not signals and not (tick and tick()):
+                while not (_pause(finished) or faults or signals or (tick and tick())):
                     pass
                 completed = finished.is_set()
         finally:
@@ -73,3 +69,11 @@ def run(top: Any, tick: Callable[[], bool | None] | None = None) -> bool:
     if faults:
         raise faults[0]
     return completed
+
+
+def _pause(finished: threading.Event) -> bool:
+    """On Python 3.10, ``finished.wait`` goes by the wall clock, and would oversleep if that were set back."""
+    for _ in range(3):
+        if not finished.is_set():
+            time.sleep(0.033)
+    return finished.is_set()

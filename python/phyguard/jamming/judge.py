@@ -8,8 +8,10 @@ import numpy as np
 from ..core.clock import format_utc
 from ..core.errors import ModelError
 from ..kpi.schema import NAMES
+from ..models.labels import BENIGN, NO_DATA, UNKNOWN
 from ..models.model import Model
-from ..models.spec import BENIGN, ModelSpec
+from ..models.spec import ModelSpec
+from .image import Screenshot
 from .levels import MEAN, Levels, measure_levels
 from .measure import measure_interference
 from .model_input import input_shapes, model_input
@@ -17,7 +19,6 @@ from .novelty import novelty
 from .site import SiteProfile
 from .window import CELLS, Window, window_shape
 
-NO_DATA, UNKNOWN = "no_data", "unknown"
 Verdict = dict[str, Any]
 
 _KPI_ONLY_ALARM = 0.9
@@ -48,24 +49,35 @@ def decide(spec: ModelSpec, probabilities: np.ndarray, has_site: bool, threshold
     return spec.labels[best], float(probabilities[best])
 
 
+def classify(
+    window: Window, model: Model, site: SiteProfile | None = None, levels: Levels | None = None
+) -> tuple[str, float | None, list[str]]:
+    """Return a window's label, its probability, and the modalities that it rests on."""
+    spec, is_picture = model.spec, isinstance(window, Screenshot)
+    if not is_picture:
+        check_fit(model, window.window_s)
+        levels = levels or (measure_levels(window) if window.has_spectrum else None)
+    inputs = model_input(window, spec, site, levels)
+    modalities = ["spectrogram"] * window.has_spectrum + ["kpi"] * bool(inputs["kpi"].any())
+    if not modalities:
+        return NO_DATA, None, modalities
+    (probabilities,) = model.probabilities({name: values[None] for name, values in inputs.items()})
+    blind = not (levels or is_picture)
+    threshold = max(spec.alarm_probability, _KPI_ONLY_ALARM * blind)
+    label, confidence = decide(spec, probabilities, bool(site and levels), threshold)
+    if label == BENIGN and blind:
+        return NO_DATA, None, modalities  # a blind sensor cannot vouch for the air
+    if label == BENIGN and site and levels and (share := novelty(window, levels, site)) >= _NOVEL:
+        label, confidence = UNKNOWN, share
+    return label, round(confidence, 4), modalities
+
+
 def judge(
     window: Window, model: Model, site: SiteProfile | None = None, levels: Levels | None = None
 ) -> Verdict:
     """Return the verdict on one window, from whichever modalities it has. ``levels`` saves measuring them again."""
-    check_fit(model, window.window_s)
-    spec = model.spec
     levels = levels or (measure_levels(window) if window.has_spectrum else None)
-    inputs = model_input(window, spec, site, levels)
-    modalities = ["spectrogram"] * bool(levels) + ["kpi"] * bool(inputs["kpi"].any())
-    label, confidence = NO_DATA, None
-    if modalities:
-        (probabilities,) = model.probabilities({name: values[None] for name, values in inputs.items()})
-        threshold = spec.alarm_probability if levels else max(spec.alarm_probability, _KPI_ONLY_ALARM)
-        label, confidence = decide(spec, probabilities, bool(site and levels), threshold)
-    if label == BENIGN and not levels:
-        label, confidence = NO_DATA, None  # a blind sensor cannot vouch for the air
-    if label == BENIGN and site and levels and (share := novelty(window, levels, site)) >= _NOVEL:
-        label, confidence = UNKNOWN, share
+    label, confidence, modalities = classify(window, model, site, levels)
     jammed = None if label == NO_DATA else label != BENIGN
     return {
         "start": window.start_s,
@@ -73,7 +85,7 @@ def judge(
         "utc": format_utc(window.utc_s),
         "label": label,
         "jammed": jammed,
-        "confidence": None if confidence is None else round(confidence, 4),
+        "confidence": confidence,
         "modalities": modalities,
         "coverage": round(float(window.coverage), 3),
         "model": model.id,

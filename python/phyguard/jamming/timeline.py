@@ -4,14 +4,14 @@ import math
 
 from numpy.typing import NDArray
 
-from ..core.clock import ClockOffset, wall_offset_s
+from ..core.clock import ClockOffset, Pace, wall_offset_s
 from ..core.log import log
 from .rows import ROW_S
 
 _LONGEST_GAP_S = 30 * 86400.0
 _HOST_DOUBT_S = 5.0
 """A radio that claims to have lost this much more than has passed on the host has had its clock set."""
-_STEADY_FOR_S, _STEADY_WITHIN_S = 2.0, 0.1
+_LEAST_HIDDEN_S = 0.1
 
 
 class Timeline:
@@ -30,10 +30,9 @@ class Timeline:
         self.live = live
         self.gaps, self.started_s, self.recorded = 0, math.inf, False
         self._origin: tuple[int, float] | None = None  # rx_time at stream time 0, in two parts to stay exact
-        self._offset = ClockOffset()
+        self._offset, self._pace = ClockOffset(), Pace()
         self._host_origin_s = self._first_origin_s = math.nan
         self._lost_s = 0.0
-        self._steady_since = math.nan, math.nan
         self._keeping_up = self._kept_time = self._ran_ahead = False
 
     def place(
@@ -59,13 +58,13 @@ class Timeline:
                     time_s - expected_s,
                     expected_s,
                 )
-            time_s = by_host_s if by_host_s > expected_s + _STEADY_WITHIN_S else expected_s
+            time_s = by_host_s if by_host_s > expected_s + _LEAST_HIDDEN_S else expected_s
             self._origin = whole_s, fraction_s - time_s
         self._lost_s += time_s - expected_s
         return time_s
 
-    def arrived(self, stream_s: float, host_s: float) -> None:
-        """Note that everything up to ``stream_s`` had arrived by ``host_s``."""
+    def arrived(self, stream_s: float, host_s: float, caught_up: bool = True) -> None:
+        """Note that everything up to ``stream_s`` had arrived by ``host_s``, and whether little was waiting."""
         self._host_origin_s = self._offset.update(stream_s, host_s)
         if math.isnan(self._first_origin_s):
             self._first_origin_s = host_s - min(stream_s, 0.1)
@@ -74,9 +73,7 @@ class Timeline:
         # Both findings are final: a stalled radio is no file, and a file that is held back is no radio.
         elapsed_s = host_s - min(self.started_s, self._first_origin_s)
         self._ran_ahead |= 0.99 * (stream_s - self._lost_s) > elapsed_s + 0.3
-        if not abs(behind_s - self._steady_since[1]) < _STEADY_WITHIN_S:
-            self._steady_since = host_s, behind_s
-        self._kept_time |= host_s - self._steady_since[0] > _STEADY_FOR_S
+        self._kept_time |= self._pace.is_real_time(stream_s, host_s, caught_up)
 
     @property
     def is_live(self) -> bool:

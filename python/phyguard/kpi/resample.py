@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ..core.compiled import compiled
 from ..core.errors import InputError
+from .schema import HOLD_S
 
 _AVERAGED_AT_S = 0.001  # the fastest KPI rate of the paper's equipment
 
@@ -21,7 +22,7 @@ class Downsampler:
 
     steps: int = 32
     pooling: str = "average"
-    hold_s: float = 2.0
+    hold_s: float = HOLD_S
 
     def __post_init__(self) -> None:
         if self.pooling not in ("average", "stride"):

@@ -1,7 +1,7 @@
 """One KPI schema for all equipment. A name carries its unit; a missing value is NaN or absent, never 0."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -76,11 +76,3 @@ class KpiLog:
         """Yield the samples from a time on, some at a time. This is the way to go through a long log."""
         if (first := self.times_s.searchsorted(from_s)) < len(self.times_s):
             yield KpiLog(self.times_s[first:], self.values[first:])
-
-
-def to_vector(sample: Mapping[str, object]) -> NDArray[np.float64]:
-    """Return a flat sample's finite numbers in the order of ``NAMES``; keys outside the schema are left out."""
-    values = (sample.get(name) for name in NAMES)
-    vector = np.array([v if isinstance(v, int | float | np.number) else np.nan for v in values], np.float64)
-    vector[np.isinf(vector)] = np.nan
-    return vector

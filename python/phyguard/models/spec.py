@@ -9,10 +9,10 @@ from typing import Any
 
 from ..core.errors import DAMAGE, ModelError
 from ..kpi.schema import MODEL_KPIS, Kpi
+from .labels import BENIGN
 
 METADATA_KEY = "phyguard"
 VERSION = 1
-BENIGN = "benign"
 STATISTICS, IMAGE, SCREENSHOT = "statistics", "image", "screenshot"
 """Statistics of each frequency; our picture of the rows; or a picture that someone else's display drew."""
 

@@ -11,7 +11,8 @@ from .. import __version__
 from ..core.errors import InputError
 from ..core.events import describe_event
 from ..core.files import PathLike, atomic_write
-from .iq import Recording, sigmf_stem
+from .iq import Recording
+from .sigmf_reader import sigmf_stem
 
 _ENDING = ".sigmf-meta"
 _GENERATOR = f"gr-phyguard {__version__}"

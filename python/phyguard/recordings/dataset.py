@@ -17,12 +17,11 @@ from ..core.errors import DAMAGE, InputError
 from ..core.files import PathLike
 from ..core.log import log
 from ..jamming.site import SiteProfile
-from ..models.spec import BENIGN, MOST_LABELS, SCREENSHOT, ModelSpec
+from ..models.labels import in_order
+from ..models.spec import MOST_LABELS, SCREENSHOT, ModelSpec
 from .dataset_format import INDEX_ENDING, LONGEST_LINE, ROWS, SHARD_ENDING, Layout, check_line, decode
 from .dataset_split import Indices, assign_groups, hold_out
 from .example import Example
-
-KNOWN_LABELS = (BENIGN, "single_tone", "pulse", "wideband", "sweep", "unknown")
 
 _ENTRY = np.dtype(
     [
@@ -217,12 +216,6 @@ class Dataset:
             *line.get("burst", (math.nan, math.nan)),
             bool(line.get("straddles")),
         )
-
-
-def in_order(labels: Iterable[str]) -> tuple[str, ...]:
-    """Return each label once: ours in their usual order, then the others by name."""
-    labels = set(labels)
-    return (*(label for label in KNOWN_LABELS if label in labels), *sorted(labels - set(KNOWN_LABELS)))
 
 
 def _lines_of(path: Path) -> Iterator[bytes]:

@@ -14,6 +14,7 @@ from typing import Any, BinaryIO
 from ..core.errors import DAMAGE, InputError
 from ..core.files import NO_ROOM, PathLike, partial_folder, remove_abandoned, write_all
 from ..core.signals import uninterrupted
+from ..core.units import format_bytes
 from ..jamming.site import SiteProfile
 from .dataset_format import INDEX_ENDING, LONGEST_LINE, SHARD_ENDING, Layout, check_line, encode
 from .example import Example
@@ -178,13 +179,6 @@ def folder_size(path: PathLike) -> int:
             with suppress(FileNotFoundError):  # another writer's partial file
                 size += folder_size(entry) if entry.is_dir(follow_symlinks=False) else entry.stat().st_size
     return size
-
-
-def format_bytes(count: float) -> str:
-    scale, unit = next(
-        ((s, u) for s, u in ((1e12, "TB"), (1e9, "GB"), (1e6, "MB")) if count >= s), (1e3, "kB")
-    )
-    return f"{count / scale:.4g} {unit}" if count / scale >= 100 else f"{count / scale:.3g} {unit}"
 
 
 def _refuse_file(path: Path) -> None:

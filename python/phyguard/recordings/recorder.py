@@ -10,12 +10,12 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.log import log
+from ..core.units import format_bytes
 from ..jamming.site import SiteProfile
 from ..jamming.window import Window
-from ..models.spec import BENIGN
-from .dataset import in_order
+from ..models.labels import BENIGN, in_order
 from .dataset_format import SETTINGS
-from .dataset_writer import DatasetWriter, format_bytes
+from .dataset_writer import DatasetWriter
 from .example import Example
 from .truth import Labeller
 

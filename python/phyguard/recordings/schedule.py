@@ -15,7 +15,7 @@ from ..core.clock import EPOCH_LIKE_S, format_utc
 from ..core.errors import InputError
 from ..core.files import PathLike
 from ..core.table import Column, Table, open_table
-from ..models.spec import BENIGN
+from ..models.labels import BENIGN
 from .iq import Recording
 
 MOST_ENTRIES, MOST_NOTES, MOST_LABELS = 100_000, 2_000_000, 256

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from .. import __version__
 from ..core.clock import format_utc
 from ..core.files import PathLike, atomic_writes
-from .iq import RAW_FORMATS, sigmf_stem
+from .iq import RAW_FORMATS
+from .sigmf_reader import sigmf_stem
 
 RECORDER = f"gr-phyguard {__version__}"
 EXTENSION = {"name": "phyguard", "version": "1.0.0", "optional": True}

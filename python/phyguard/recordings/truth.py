@@ -15,7 +15,7 @@ from ..core.clock import EPOCH_LIKE_S
 from ..core.errors import InputError
 from ..core.log import log
 from ..jamming.window import Window
-from ..models.spec import BENIGN
+from ..models.labels import BENIGN
 from .schedule import Entry, JammerSchedule, clean_label, snake_case
 
 _SLACK_S = 0.001

@@ -17,12 +17,6 @@ from .iq import Recording
 _PIECE = 1 << 18
 
 
-def span_of(recording: Recording) -> float:
-    """Return the seconds from the first sample to the last, with any gaps between captures."""
-    last = recording.captures[-1]
-    return last.time_s + (recording.length - last.first_sample) / recording.rate_hz
-
-
 def recording_windows(
     recording: Recording,
     kpis: LogReplay | None = None,
@@ -36,7 +30,7 @@ def recording_windows(
         )
     origin_s, synchronizer = recording.start_utc_s, Synchronizer(window_s, hop_s)
     if kpis:
-        kpis.check(origin_s, span_of(recording))
+        kpis.check(origin_s, recording.span_s)
     for rows in _rows(recording, fft_size or default_fft_size(recording.rate_hz)):
         if len(rows):
             rows["radio_s"] = (origin_s or 0) + rows["index"] * ROW_S

@@ -11,9 +11,10 @@ import numpy as np
 from matplotlib import dates, ticker
 from numpy.typing import NDArray
 
+from ..models.labels import NO_DATA
 from .markup import Child, tag
 from .series import Series
-from .trace import NO_DATA, SECONDS, UTC, Trace
+from .trace import SECONDS, UTC, Trace
 
 COLOURS = {
     "benign": "#cfe8d5",

@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from ..models.spec import BENIGN
-from .trace import NO_DATA
+from ..models.labels import BENIGN, NO_DATA, in_order
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,8 +24,6 @@ class Confusion:
     @property
     def labels(self) -> tuple[str, ...]:
         """The labels of the rows and of the columns alike."""
-        from ..recordings.dataset import in_order  # which loads compiled code, and most reports never ask
-
         return in_order([*self._labels, *(label for pair in self.counts for label in pair)])
 
     @property

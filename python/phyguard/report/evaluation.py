@@ -12,8 +12,7 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..jamming.image import Screenshot
-from ..jamming.judge import NO_DATA, decide, judge
-from ..jamming.model_input import model_input
+from ..jamming.judge import classify
 from ..jamming.site import SiteProfile
 from ..jamming.window import Window
 from ..models.model import Model
@@ -48,7 +47,7 @@ class Evaluation:
     def add(self, example: Example) -> None:
         window, site = example.window, self._site or example.site
         site = None if site and site.mismatch_with(window) else site
-        label, confidence, modalities = self._judge(window, site)
+        label, confidence, modalities = classify(window, self._model, site)
         self.confusion.add(example.label, label)
         if confidence is not None:
             level = min(int(confidence * _CONFIDENCE_BINS), _CONFIDENCE_BINS - 1)
@@ -58,7 +57,7 @@ class Evaluation:
             parts[notes.get(self._keys[name])].add(example.label, label)
         if MODALITY in self._parts and len(modalities) == 2:
             for name, half in _each_modality(window):
-                self._parts[MODALITY][name].add(example.label, self._judge(half, site)[0])
+                self._parts[MODALITY][name].add(example.label, classify(half, self._model, site)[0])
 
     def result(self) -> dict[str, Any]:
         windows, confidence, right = self._calibration.T
@@ -75,18 +74,6 @@ class Evaluation:
                 for name, parts in self._parts.items()
             },
         }
-
-    def _judge(self, window: Window, site: SiteProfile | None) -> tuple[str, float | None, list[str]]:
-        if not isinstance(window, Screenshot):
-            verdict = judge(window, self._model, site)
-            return verdict["label"], verdict["confidence"], verdict["modalities"]
-        spec = self._model.spec
-        inputs = model_input(window, spec)
-        modalities = ["spectrogram"] * window.has_spectrum + ["kpi"] * bool(inputs["kpi"].any())
-        if not modalities:
-            return NO_DATA, None, modalities
-        (probabilities,) = self._model.probabilities({name: values[None] for name, values in inputs.items()})
-        return *decide(spec, probabilities, False, spec.alarm_probability), modalities
 
 
 def _find_note(name: str, known: set[str]) -> str:

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from ..core.errors import InputError
-from ..models.spec import BENIGN
+from ..models.labels import BENIGN
 from ..recordings.schedule import JammerSchedule
 from .charts import Span, format_time, swatch
 from .confusion import Confusion

@@ -8,9 +8,10 @@ import numpy as np
 
 from ..core.episode import Event
 from ..core.units import format_hz
+from ..models.labels import NO_DATA
 from .charts import format_time, swatch
 from .markup import Child, quiet, table, tag
-from .trace import JAMMING, MOST_EVENTS, NO_DATA, SNAPSHOTS, Trace, number
+from .trace import JAMMING, MOST_EVENTS, SNAPSHOTS, Trace, number
 
 Listed = tuple[int, Trace, Event]
 """An event, with its number in the report."""

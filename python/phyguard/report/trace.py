@@ -19,12 +19,13 @@ from ..core.errors import InputError, PhyGuardError
 from ..core.events import EventTracker
 from ..core.spool import Spool
 from ..kpi.schema import INDEX
+from ..models.labels import BENIGN, NO_DATA
 from ..recordings.schedule import MOST_LABELS
 from .series import Series, extend
 
 JAMMING, SPOOFING = "jamming", "spoofing"
 UTC, SECONDS, SNAPSHOTS = "UTC", "seconds", "snapshots"
-CLEAR, NO_DATA = {JAMMING: "benign", SPOOFING: "genuine"}, "no_data"
+CLEAR = {JAMMING: BENIGN, SPOOFING: "genuine"}
 MOST_EVENTS, MOST_ROWS = 1000, 200
 """How many events a page lists, and how many rows for each sensor in its other tables."""
 

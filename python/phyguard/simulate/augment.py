@@ -7,10 +7,10 @@ import numpy as np
 from numpy.random import Generator
 
 from ..jamming.window import Window
-from ..models.spec import BENIGN
+from ..models.labels import BENIGN, KINDS
 from ..recordings.example import Example
 from .jammer_rows import add_jammer
-from .jammers import KINDS, draw_jammer
+from .jammers import draw_jammer
 
 
 def with_jammer(clean: Example, rng: Generator, kinds: Sequence[str] = KINDS) -> Example:

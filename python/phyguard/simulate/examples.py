@@ -13,11 +13,11 @@ from ..jamming.rows import FFT_SIZES, default_fft_size
 from ..jamming.site import SiteProfile, learn_site
 from ..jamming.window import Window
 from ..kpi.resample import Downsampler
-from ..models.spec import BENIGN
+from ..models.labels import BENIGN, KINDS
 from ..recordings.example import Example
 from .emission import from_db, log_uniform
 from .jammer_rows import add_jammer
-from .jammers import KINDS, Jammer, draw_jammer, place
+from .jammers import Jammer, draw_jammer, place
 from .link import Link, Trouble
 from .receiver import clip_window, wander_gain
 from .site import CHANNELS, Site, add_rhythms, draw_site

@@ -8,9 +8,9 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from ..core.errors import InputError
+from ..models.labels import KINDS
 from .emission import log_uniform
 
-KINDS = ("single_tone", "pulse", "wideband", "sweep")
 DC_CLEARANCE = 0.027
 """Narrow jammers are drawn at least this share of the band from DC, where receivers have spurs of their own."""
 _MOST_LEVEL_DB = 100

@@ -11,7 +11,7 @@ from tqdm import tqdm
 from ..core.files import PathLike, atomic_write
 from ..core.machine import check_room
 from ..kpi.schema import INDEX, NAMES
-from ..recordings.iq import sigmf_stem
+from ..recordings.sigmf_reader import sigmf_stem
 from ..recordings.sigmf_writer import write_sigmf
 from .iq import PIECE, STRETCH_S, Scene
 from .jammers import Jammer

@@ -4,7 +4,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from ..jamming.judge import NO_DATA, decide
+from ..jamming.judge import decide
+from ..models.labels import NO_DATA
 from ..models.spec import ModelSpec
 from ..recordings.dataset_split import Indices
 from ..report.confusion import Confusion

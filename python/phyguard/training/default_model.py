@@ -16,10 +16,10 @@ from tqdm import tqdm
 
 from ..core.files import atomic_write, scratch_folder
 from ..core.log import log
+from ..models.labels import BENIGN, KINDS
 from ..models.model import DEFAULT_MODEL
-from ..models.spec import BENIGN, ModelSpec
+from ..models.spec import ModelSpec
 from ..simulate.examples import simulate_examples
-from ..simulate.jammers import KINDS
 from .export import to_onnx
 from .inputs import InputFile
 from .loop import Schedule, fit, fit_temperature, predict

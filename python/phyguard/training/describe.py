@@ -7,8 +7,9 @@ import numpy as np
 from ..core.errors import InputError
 from ..jamming.image import IMAGE_SIZE
 from ..kpi.schema import MODEL_KPIS, Kpi
-from ..models.spec import BENIGN, IMAGE, SCREENSHOT, STATISTICS, ModelSpec
-from ..recordings.dataset import Dataset, in_order
+from ..models.labels import BENIGN, in_order
+from ..models.spec import IMAGE, SCREENSHOT, STATISTICS, ModelSpec
+from ..recordings.dataset import Dataset
 from ..recordings.dataset_format import SCREENSHOTS
 from .networks import complete
 

@@ -19,13 +19,13 @@ from .. import __version__
 from ..core.errors import InputError
 from ..core.files import PathLike, atomic_write
 from ..core.machine import check_room
-from ..models.spec import BENIGN, ModelSpec
+from ..models.labels import BENIGN, KINDS
+from ..models.spec import ModelSpec
 from ..recordings.dataset import Dataset
 from ..recordings.dataset_split import Indices
 from ..recordings.example import Example
 from ..simulate.augment import with_jammer, without_jammer
 from ..simulate.examples import simulate_examples
-from ..simulate.jammers import KINDS
 from .inputs import InputFile
 
 _AUGMENTED_WINDOWS = 3000

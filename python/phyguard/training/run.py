@@ -18,9 +18,10 @@ from ..core.files import PathLike, atomic_write
 from ..core.log import log
 from ..jamming.image import IMAGE_SIZE
 from ..jamming.judge import check_fit
+from ..models.labels import BENIGN, KNOWN_LABELS
 from ..models.model import DEFAULT_MODEL, Model, read_model_file
-from ..models.spec import BENIGN, SCREENSHOT, ModelSpec, model_id
-from ..recordings.dataset import KNOWN_LABELS, Dataset
+from ..models.spec import SCREENSHOT, ModelSpec, model_id
+from ..recordings.dataset import Dataset
 from ..recordings.dataset_marks import mark
 from .assess import assess
 from .describe import continued_spec, new_spec
