@@ -1,9 +1,13 @@
-"""Order statistics and spectra along time, for all of a window's frequencies at once."""
+"""Sums, order statistics and spectra along time, for all of a window's frequencies at once."""
 
 import functools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from ..core.compiled import compiled
@@ -12,6 +16,28 @@ from .window import MAX_ROWS
 
 _SORTED_AT_ONCE = 32
 _TRANSFORMED_AT_ONCE = 16  # with these many columns, the work stays in the first cache
+
+
+@compiled
+def weigh_rows(weights: NDArray, rows: NDArray) -> NDArray:
+    """Return ``weights @ rows``. BLAS would wake its threads, which then spin beside the radio."""
+    total = np.zeros(rows.shape[1], np.float32)
+    for t in range(len(rows)):
+        for c in range(len(total) if weights[t] else 0):
+            total[c] += weights[t] * rows[t, c]
+    return total
+
+
+@compiled
+def weigh_columns(rows: NDArray, weights: NDArray) -> NDArray:
+    """Return ``rows @ weights``, likewise."""
+    totals = np.empty(len(rows), np.float32)
+    for t in range(len(rows)):
+        total = np.float32(0)
+        for c in range(len(weights)):
+            total += rows[t, c] * weights[c]
+        totals[t] = total
+    return totals
 
 
 def ranked(rows: NDArray[np.float32], ranks: Sequence[int]) -> NDArray[np.float32]:
@@ -31,6 +57,20 @@ def _network(count: int) -> NDArray[np.uint16]:
     return np.concatenate(pairs).astype(np.uint16)
 
 
+@intrinsic
+def _order(context: Any, low: Any, high: Any) -> Any:
+    """Of two vectors in memory, leave the lesser values at ``low``. A loop would check for overlap every time."""
+
+    def build(context: Any, builder: Any, signature: Any, addresses: Any) -> None:
+        vector = ir.VectorType(ir.FloatType(), _SORTED_AT_ONCE).as_pointer()
+        places = [builder.inttoptr(address, vector) for address in addresses]
+        u, v = (builder.load(place, align=4) for place in places)
+        for place, comparison in zip(places, "<>", strict=True):
+            builder.store(builder.select(builder.fcmp_ordered(comparison, u, v), u, v), place, align=4)
+
+    return types.void(types.uintp, types.uintp), build
+
+
 @compiled
 def _ranked(rows: NDArray, network: NDArray, ranks: NDArray) -> NDArray:
     out = np.empty((len(ranks), rows.shape[1]), np.float32)
@@ -43,10 +83,7 @@ def _ranked(rows: NDArray, network: NDArray, ranks: NDArray) -> NDArray:
             for c in range(part.shape[1]):
                 part[t, c] = row[c]
         for k in range(len(network)):
-            low, high = part[network[k, 0]], part[network[k, 1]]
-            for c in range(part.shape[1]):
-                u, v = low[c], high[c]
-                low[c], high[c] = (u if u < v else v), (v if u < v else u)
+            _order(part[network[k, 0]].ctypes.data, part[network[k, 1]].ctypes.data)  # type: ignore[call-arg]
         for k in range(len(ranks)):
             for c in range(part.shape[1]):
                 out[k, first + c] = part[ranks[k], c]

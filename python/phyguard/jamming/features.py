@@ -24,8 +24,6 @@ CHANNELS = BLIND_CHANNELS + SITE_CHANNELS
 CONTEXT = 14
 """The first context value says that there is a spectrum, and the second that there is a site profile."""
 
-_RHYTHM_CHANNELS = slice(24, BLIND_CHANNELS)
-
 
 def spectrum_features(window: Window, levels: Levels, site: SiteProfile | None) -> tuple[NDArray, NDArray]:
     """Return ``CHANNELS`` × cells and ``CONTEXT`` values, all of order 1."""
@@ -36,8 +34,6 @@ def spectrum_features(window: Window, levels: Levels, site: SiteProfile | None) 
     _level_channels(
         features[2:], db, 10 * math.log10(levels.total), floors_db, share, ends_db, levels.kurtosis
     )
-    paired = features[_RHYTHM_CHANNELS]
-    paired[:, ::2] = paired[:, 1::2] = rhythm_features(window, levels)
     usual_total = float(window.total(site.mean_power)) if site else levels.total
     if site:
         drift_db = min(max(float(np.sort(db[FLOOR] - site.typical_db[FLOOR])[CELLS // 4]), -3.0), 3.0)
@@ -52,10 +48,11 @@ def spectrum_features(window: Window, levels: Levels, site: SiteProfile | None) 
             excess,
             window.counted,
         )
-    at_dc, nearest, places = _places(window.fft_size, window.dc_offset_hz / window.rate_hz)
-    features[:, at_dc] = features[:, nearest]  # what happens at DC is the receiver's own doing
-    features.clip(-4, 4, out=features)
-    features[:2] = places
+    _finish(
+        features,
+        rhythm_features(window, levels),
+        *_places(window.fft_size, window.dc_offset_hz / window.rate_hz),
+    )
     return features, _context(window, levels, site is not None, usual_total)
 
 
@@ -70,6 +67,20 @@ def _places(fft_size: int, dc: float) -> tuple[NDArray, NDArray, NDArray]:
     nearest = outside[((outside[1:] + outside[:-1]) / 2).searchsorted(at_dc)]
     places = [np.exp(-(((offsets - dc) / 0.025) ** 2)) * 2, np.abs(offsets) * 4 - 1]
     return at_dc, nearest, np.array(places, np.float32)
+
+
+@compiled
+def _finish(features: NDArray, rhythm: NDArray, at_dc: NDArray, nearest: NDArray, places: NDArray) -> None:
+    for k in range(len(rhythm)):
+        row = features[BLIND_CHANNELS - len(rhythm) + k]
+        for c in range(rhythm.shape[1]):
+            row[2 * c] = row[2 * c + 1] = rhythm[k, c]
+    for k in range(len(features)):
+        row = features[k]
+        for n in range(len(at_dc)):  # what happens at DC is the receiver's own doing
+            row[at_dc[n]] = row[nearest[n]]
+        for c in range(len(row)):
+            row[c] = places[k, c] if k < len(places) else min(max(row[c], np.float32(-4)), np.float32(4))
 
 
 @compiled
@@ -133,9 +144,8 @@ def _site_channels(
 
 def _context(window: Window, levels: Levels, has_site: bool, usual_total: float) -> NDArray[np.float32]:
     frames, envelope = (np.ascontiguousarray(array, np.float32) for array in (window.frames, window.envelope))
-    loudness = window.total(levels.rows)
     peaky, flicker, loud_peaky, loud_flicker, mean_frames, unsteady = _envelope(
-        envelope, frames, levels.at, loudness, window.fft_size
+        envelope, frames, levels.at, levels.loudness, window.fft_size
     )
     peaky.sort()
     flicker.sort()

@@ -41,7 +41,7 @@ def check_fit(model: Model, window_s: float | None = None) -> None:
 
 def decide(spec: ModelSpec, probabilities: np.ndarray, has_site: bool, threshold: float) -> tuple[str, float]:
     """Return the label and its probability. Only a site profile makes anything ``unknown``."""
-    benign = spec.labels.index(BENIGN)
+    benign, probabilities = spec.labels.index(BENIGN), probabilities.tolist()
     if 1 - probabilities[benign] <= threshold:
         return BENIGN, float(probabilities[benign])
     named = [k for k, label in enumerate(spec.labels) if k != benign and (has_site or label != UNKNOWN)]
@@ -58,7 +58,7 @@ def classify(
         check_fit(model, window.window_s)
         levels = levels or (measure_levels(window) if window.has_spectrum else None)
     inputs = model_input(window, spec, site, levels)
-    modalities = ["spectrogram"] * window.has_spectrum + ["kpi"] * bool(inputs["kpi"].any())
+    modalities = ["spectrogram"] * window.has_spectrum + ["kpi"] * bool(np.count_nonzero(inputs["kpi"]))
     if not modalities:
         return NO_DATA, None, modalities
     (probabilities,) = model.probabilities({name: values[None] for name, values in inputs.items()})

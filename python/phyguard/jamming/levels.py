@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.compiled import compiled
-from .columns import ranked
+from .columns import ranked, weigh_columns
 from .window import CELLS, Window
 
 QUANTILES = (0.05, 0.25, 0.5, 0.7, 0.85, 0.95, 1.0)
@@ -28,6 +28,8 @@ class Levels:
     """2 × cells: the mean over rows, and the mean weighted by power."""
     ends: NDArray[np.float32]
     """4 × cells: the mean of the first fifth of the rows and of the last, then the least of each."""
+    loudness: NDArray[np.float32]
+    """Each row's total power."""
     total: float
     """Mean power without the cells at DC."""
 
@@ -38,7 +40,15 @@ def measure_levels(window: Window) -> Levels:
     power, kurtosis = (np.ascontiguousarray(array, np.float32) for array in (window.power, window.kurtosis))
     rows, mean, kurtosis = _without_gaps(power, kurtosis, at)
     power = np.concatenate([ranked(rows, [round(q * (len(rows) - 1)) for q in QUANTILES]), mean[None]])
-    return Levels(rows, at, power, kurtosis, _ends(rows), float(window.total(mean)))
+    return Levels(
+        rows,
+        at,
+        power,
+        kurtosis,
+        _ends(rows),
+        weigh_columns(rows, window.counted / CELLS),
+        float(window.total(mean)),
+    )
 
 
 @compiled

@@ -1,5 +1,6 @@
 """The one function that turns a window into a network's input, in training and in inference alike."""
 
+import functools
 import math
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..core.compiled import compiled
 from ..core.errors import ModelError
-from ..kpi.schema import NAMES
+from ..kpi.schema import NAMES, Kpi
 from ..models.spec import IMAGE, SCREENSHOT, STATISTICS, ModelSpec
 from .features import CHANNELS, CONTEXT, spectrum_features
 from .image import Screenshot, picture
@@ -56,15 +57,15 @@ def model_input(
 
 def kpi_input(kpi: NDArray, spec: ModelSpec, names: tuple[str, ...] = NAMES) -> NDArray[np.float32]:
     """Return the model's KPIs scaled to about -1..1, then their masks, each over the model's steps."""
-    try:
-        scales = [(names.index(item.name), item.low, item.high, item.log) for item in spec.kpis]
-    except ValueError:
-        unknown = [item.name for item in spec.kpis if item.name not in names]
-        raise ModelError(
-            f"the model needs KPIs that this version does not have: {', '.join(unknown)}"
-        ) from None
-    return _scale(
-        np.ascontiguousarray(kpi, np.float32), np.array(scales, float).reshape(-1, 4), spec.kpi_steps
+    return _scale(np.ascontiguousarray(kpi, np.float32), _scales(spec.kpis, names), spec.kpi_steps)
+
+
+@functools.lru_cache(8)
+def _scales(kpis: tuple[Kpi, ...], names: tuple[str, ...]) -> NDArray:
+    if unknown := [kpi.name for kpi in kpis if kpi.name not in names]:
+        raise ModelError(f"the model needs KPIs that this version does not have: {', '.join(unknown)}")
+    return np.array([(names.index(kpi.name), kpi.low, kpi.high, kpi.log) for kpi in kpis], float).reshape(
+        -1, 4
     )
 
 

@@ -78,8 +78,7 @@ class Window:
 
     def total(self, power: NDArray) -> NDArray:
         """Sum per-cell ``power`` into a total, without the cells at DC."""
-        # For a matrix, ``@`` would wake BLAS's threads, which then spin beside the radio.
-        return (power @ self.counted if power.ndim == 1 else np.einsum("...f,f", power, self.counted)) / CELLS
+        return np.einsum("...f,f", power, self.counted) / CELLS
 
 
 @functools.lru_cache(16)
