@@ -22,7 +22,8 @@ _SETTINGS = {str(RX_RATE): "rate_hz", str(RX_FREQ): "frequency_hz", str(RX_GAIN)
 _TIME, _REPLAY, _END = str(RX_TIME), str(REPLAY), str(END)
 _KEYS = {*_SETTINGS, _TIME, _REPLAY, _END}
 _LEAST_ROOM = 4  # rows: one that a tag cuts short, and what the fewest samples may need
-_BUFFER_S = 0.1
+_BUFFER_S = {True: 0.1, None: 0.05, False: 0.0}
+_LEAST_BUFFER = 1 << 19
 _REST_S = 0.02
 _FASTEST_REPLAY_HZ = 250e6
 
@@ -62,11 +63,8 @@ class waterfall(Guarded, gr.basic_block):
         self.set_tag_propagation_policy(gr.TPP_DONT)
         # A large input buffer rides out pauses with no extra copy, but falls out of the cache, so only a stream
         # that is known to be live gets all of it. GNU Radio sizes the buffer from the relative rate.
-        buffer = int(
-            np.clip(samp_rate * _BUFFER_S, 1 << 18, {True: 1 << 23, None: 1 << 20, False: 1 << 19}[live])
-        )
-        self._buffer = buffer
-        self.set_relative_rate(1, buffer // 2)
+        self._buffer = int(max(samp_rate * _BUFFER_S[live], _LEAST_BUFFER))
+        self.set_relative_rate(1, self._buffer // 2)
         self.set_min_noutput_items(_LEAST_ROOM)
         self.set_min_output_buffer(256)
 
