@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+import traceback
 from itertools import pairwise
 
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 from air import carrier
 from gnuradio import blocks, gr, phyguard
 from gnuradio.phyguard.blocks._callback_sink import callback_sink
+from gnuradio.phyguard.blocks._timed_sink import timed_sink
 from gnuradio.phyguard.core.clock import parse_utc
 from gnuradio.phyguard.flowgraphs.runner import run
 from gnuradio.phyguard.jamming.rows import ROW_S
@@ -197,3 +199,24 @@ def test_after_a_week_on_a_drifting_radio_kpis_still_meet_their_rows(monkeypatch
     )
     assert window.kpi[16, INDEX["rtt_ms"]] == pytest.approx(258, abs=2)  # 12 s off without tracking
     assert window.utc_s == pytest.approx(1.8e9 + 1000 + week_s * (1 + ppm * 1e-6), abs=0.002)
+
+
+def test_no_block_but_the_source_sleeps_in_work(paced, monkeypatch):
+    """After a call with no output, GNU Radio would hold the block before it for as long."""
+    sleep, sleepers = time.sleep, set()
+
+    def note(seconds):
+        callers = {
+            frame.f_code.co_name: frame.f_locals.get("self") for frame, _ in traceback.walk_stack(None)
+        }
+        for call in {"handle_general_work", "handle_forecast"} & callers.keys():
+            sleepers.add((call, type(callers[call]).__name__))
+        sleep(seconds)
+
+    monkeypatch.setattr(time, "sleep", note)
+    top, counter = Sensor(paced(1)), timed_sink(RATE)
+    top.connect(top.radio, counter)
+    top.post(pmt.to_pmt({"cqi": 3}))
+    assert run(top)
+    assert {block for call, block in sleepers if call == "handle_general_work"} == {"recording_source"}
+    assert ("handle_forecast", "waterfall") in sleepers

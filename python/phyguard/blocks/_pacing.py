@@ -2,6 +2,8 @@
 
 import time
 
+FASTEST_REPLAY_HZ = 500e6
+"""Samples a second. On replay, a block rests no longer than its input takes to gather at this speed."""
 _STEP_S = 0.016
 
 

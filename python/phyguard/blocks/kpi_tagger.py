@@ -25,6 +25,7 @@ from ..kpi.timed import WIDTH
 from ._guard import Guarded
 from ._items import as_bytes, as_records
 from ._names import DONE, KPI
+from ._pacing import FASTEST_REPLAY_HZ
 
 MOST_SAMPLES_PER_S = 5000
 _MOST_AT_ONCE = 20_000  # messages, after which live rows get their turn
@@ -118,6 +119,8 @@ class kpi_tagger(Guarded, gr.sync_block):
             )
             self._tag(rows, self._replay.until(end_s, origin_s, newest["last"]))
         self._released_s = end_s if waits else 0.0
+        if not self._is_live and len(rows) < 2 * _BATCH_ROWS:
+            self.rest(min(0.005, 2 * _BATCH_ROWS * ROW_S * float(newest["settings"][0]) / FASTEST_REPLAY_HZ))
         output_items[0][: len(rows)] = input_items[0][: len(rows)]
         return len(rows)
 

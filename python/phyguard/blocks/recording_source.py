@@ -48,6 +48,7 @@ class recording_source(Guarded, gr.sync_block):
         if not isinstance(path, Recording):
             path = open_recording(path, samp_rate or None, sample_format, center_freq, channels)
         self.recording = path
+        path.read(0, 1)  # compiles now, not while it is paced
         super().__init__(
             name="Recording Source", in_sig=None, out_sig=[np.complex64] * path.channels, on_error=on_error
         )

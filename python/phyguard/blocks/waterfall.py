@@ -16,6 +16,7 @@ from ..jamming.waterfall import Waterfall
 from ._guard import Guarded
 from ._items import as_bytes, as_records
 from ._names import END, REPLAY, RX_FREQ, RX_GAIN, RX_RATE, RX_TIME
+from ._pacing import FASTEST_REPLAY_HZ
 from ._tags import time_from_pmt
 
 _SETTINGS = {str(RX_RATE): "rate_hz", str(RX_FREQ): "frequency_hz", str(RX_GAIN): "gain_db"}
@@ -25,7 +26,6 @@ _LEAST_ROOM = 4  # rows: one that a tag cuts short, and what the fewest samples 
 _BUFFER_S = {True: 0.1, None: 0.05, False: 0.0}
 _LEAST_BUFFER = 1 << 19
 _REST_S = 0.02
-_FASTEST_REPLAY_HZ = 250e6
 
 
 class waterfall(Guarded, gr.basic_block):
@@ -107,7 +107,7 @@ class waterfall(Guarded, gr.basic_block):
                 out["last"][produced - 1] = True
         self.consume(0, done)
         if done == len(samples) and caught_up:
-            fastest_hz = rows.rate_hz if timeline.is_live else _FASTEST_REPLAY_HZ
+            fastest_hz = rows.rate_hz if timeline.is_live else FASTEST_REPLAY_HZ
             self.rest(now_s + min(_REST_S, self._buffer / 4 / fastest_hz) - time.monotonic())
         return produced
 

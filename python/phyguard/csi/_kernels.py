@@ -1,27 +1,22 @@
 """The estimator's loops over samples and trellis states, compiled. Only the estimator loads this file."""
 
-from typing import Any
-
 import numba
 import numpy as np
+
+from ..core.compiled import compiled_for
 
 _REAL, _DOUBLE, _COMPLEX = numba.float32, numba.float64, numba.complex64
 LOUDEST = np.float32(1e15)
 
 
-def _compiled(*arguments: Any) -> Any:
-    """With its types given, a loop is ready on import, and not only once the radio is running."""
-    return numba.njit(numba.void(*arguments), cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"})
-
-
-@_compiled(_REAL[::1].copy(readonly=True), _REAL[::1])
+@compiled_for(_REAL[::1].copy(readonly=True), _REAL[::1])
 def copy_finite(parts: np.ndarray, out: np.ndarray) -> None:
     """Copy interleaved samples. A part that is not finite, or whose square would not be, becomes 0."""
     for i in range(len(parts)):
         out[i] = parts[i] if abs(parts[i]) < LOUDEST else np.float32(0)
 
 
-@_compiled(_REAL[:, ::1], _REAL[:, ::1])
+@compiled_for(_REAL[:, ::1], _REAL[:, ::1])
 def repetition(parts: np.ndarray, sums: np.ndarray) -> None:
     """For each block of 16 interleaved samples, sum over the channels its energy and its product with the next.
 
@@ -42,7 +37,7 @@ def repetition(parts: np.ndarray, sums: np.ndarray) -> None:
             sums[2, block] += imag
 
 
-@_compiled(_REAL[:, ::1], numba.complex128[::1], _DOUBLE[::1])
+@compiled_for(_REAL[:, ::1], numba.complex128[::1], _DOUBLE[::1])
 def stf_quality(sums: np.ndarray, repeats: np.ndarray, quality: np.ndarray) -> None:
     """From ``repetition``'s sums, how well each 8 blocks repeat in the next 8: as a sum, and from 0 to 1."""
     for block in range(len(quality)):
@@ -56,7 +51,7 @@ def stf_quality(sums: np.ndarray, repeats: np.ndarray, quality: np.ndarray) -> N
         quality[block] = np.sqrt(real * real + imag * imag) / (energy + 1e-60)
 
 
-@_compiled(_REAL[:, :, ::1], _REAL[:, :, ::1], _COMPLEX[::1], _REAL[:, ::1])
+@compiled_for(_REAL[:, :, ::1], _REAL[:, :, ::1], _COMPLEX[::1], _REAL[:, ::1])
 def match_power(real: np.ndarray, imag: np.ndarray, taps: np.ndarray, power: np.ndarray) -> None:
     """Correlate frames × channels × samples with ``taps``, and add the channels' powers to frames × places."""
     places = power.shape[1]
@@ -74,7 +69,7 @@ def match_power(real: np.ndarray, imag: np.ndarray, taps: np.ndarray, power: np.
                 power[frame, i] += u[i] * u[i] + v[i] * v[i]
 
 
-@_compiled(_COMPLEX[:, ::1], _COMPLEX[:, ::1], numba.intp, _COMPLEX[:, ::1])
+@compiled_for(_COMPLEX[:, ::1], _COMPLEX[:, ::1], numba.intp, _COMPLEX[:, ::1])
 def add_products(early: np.ndarray, late: np.ndarray, lag: int, sums: np.ndarray) -> None:
     for row in range(sums.shape[0]):
         one, two, out = early[row], late[row, lag:], sums[row]
@@ -82,13 +77,13 @@ def add_products(early: np.ndarray, late: np.ndarray, lag: int, sums: np.ndarray
             out[i] += two[i] * one[i].conjugate()
 
 
-@_compiled(_COMPLEX[::1], _REAL[::1])
+@compiled_for(_COMPLEX[::1], _REAL[::1])
 def add_power(samples: np.ndarray, sums: np.ndarray) -> None:
     for i in range(len(sums)):
         sums[i] += samples[i].real * samples[i].real + samples[i].imag * samples[i].imag
 
 
-@_compiled(_COMPLEX[::1], _REAL[::1], numba.intp, _REAL[::1])
+@compiled_for(_COMPLEX[::1], _REAL[::1], numba.intp, _REAL[::1])
 def over_energy(turns: np.ndarray, power: np.ndarray, width: int, quality: np.ndarray) -> None:
     """Divide each |turn| by half the energy of the ``width`` samples from there.
 
@@ -107,7 +102,7 @@ def over_energy(turns: np.ndarray, power: np.ndarray, width: int, quality: np.nd
         energy -= power[i]
 
 
-@_compiled(_REAL[:, :, ::1], _REAL[:, :, ::1], numba.uint8[:, ::1], _REAL[::1])
+@compiled_for(_REAL[:, :, ::1], _REAL[:, :, ::1], numba.uint8[:, ::1], _REAL[::1])
 def viterbi(evidence: np.ndarray, branches: np.ndarray, bits: np.ndarray, margins: np.ndarray) -> None:
     """Decode frames × steps × 2 log-odds into ``bits``, and note the log-odds over the nearest rival.
 

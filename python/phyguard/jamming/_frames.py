@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.compiled import compiled
+from ..core.compiled import compiled, compiled_long
 from ._fftw import transform
 
 
-@compiled
+@compiled_long
 def fill_rows(
     rows: NDArray,
     samples: NDArray[np.float32],

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,8 @@ class Kpi:
     name: str
     low: float
     high: float
-    meaning: str
-    log: bool = False
+    meaning: str = field(hash=False)
+    log: bool = field(default=False, hash=False)
 
 
 SCHEMA = (

@@ -17,6 +17,7 @@ from ..core.errors import InputError, describe
 from ..core.events import describe_event
 from ..core.files import PathLike
 from ..core.log import log
+from ._samples import encode
 from .capture_folder import METADATA_BYTES, CaptureFolder
 from .sigmf_writer import RECORDER, write_sigmf
 
@@ -84,8 +85,9 @@ class EventCapture:
         self.outcomes = {"whole": 0, "short": 0, "missed": 0}
         self.ended = False
         """Set this when no more samples will come."""
-        self._ring = np.zeros((length, channels, 2), np.int16)
-        self._scratch = np.empty(2 * _PIECE, np.float32)
+        self._ring = np.zeros((channels, length, 2), np.int16)
+        self._length = length
+        encode(np.zeros(2, np.float32), self._ring[0, 0])  # compiles now, not while the radio runs
         self._count = 0
         self._stretches = deque([_Stretch(0, 0.0, frequency_hz)], maxlen=1000)
         self._waiting: deque[tuple[Mapping[str, Any], float]] = deque()
@@ -100,7 +102,7 @@ class EventCapture:
 
     @property
     def _oldest(self) -> int:
-        return self._count + _PIECE - len(self._ring)  # a piece may be going in right now
+        return self._count + _PIECE - self._length  # a piece may be going in right now
 
     def restart(self, time_s: float, frequency_hz: float | None = None) -> None:
         """The next sample is at ``time_s``, and at this frequency if one is given."""
@@ -113,16 +115,13 @@ class EventCapture:
     def push(self, channels: Sequence[NDArray[np.complex64]]) -> None:
         done = 0
         while done < len(channels[0]):
-            at = self._count % len(self._ring)
-            count = min(_PIECE, len(self._ring) - at, len(channels[0]) - done)
-            scaled = self._scratch[: 2 * count]
+            at = self._count % self._length
+            count = min(_PIECE, self._length - at, len(channels[0]) - done)
             for channel, samples in enumerate(channels):
-                with np.errstate(invalid="ignore", over="ignore"):
-                    np.multiply(samples[done : done + count].view(np.float32), _FULL_SCALE, out=scaled)
-                    np.rint(scaled.clip(-32768, 32767, out=scaled), out=scaled)
-                    self._ring.view(np.int32)[at : at + count, channel, 0] = scaled.astype(np.int16).view(
-                        np.int32
-                    )
+                encode(
+                    samples[done : done + count].view(np.float32),
+                    self._ring[channel, at : at + count].ravel(),
+                )
             self._count += count
             done += count
 
@@ -202,10 +201,10 @@ class EventCapture:
         needed = max(first, onset)
         while first < min(end, stretch.end):
             ended, arrived = self.ended, self._count
-            at = first % len(self._ring)
-            count = int(min(_PIECE, len(self._ring) - at, min(end, arrived, stretch.end) - first))
+            at = first % self._length
+            count = int(min(_PIECE, self._length - at, min(end, arrived, stretch.end) - first))
             if count > 0:
-                piece = (self._ring[at : at + count] / _FULL_SCALE).view(np.complex64)[..., 0]
+                piece = (self._ring[:, at : at + count] / _FULL_SCALE).view(np.complex64)[..., 0].T
                 if first < self._oldest:
                     break
                 yield piece

@@ -21,8 +21,7 @@ _ENDINGS = {name: name for name in RAW_FORMATS} | {
     "fc32": "cf32", "cfile": "cf32", "sc16": "cs16", "ci16": "cs16", "sc8": "cs8", "ci8": "cs8",
 }  # fmt: skip
 MOST_CHANNELS = 1024
-_CONVERTED_PIECE = 1 << 16  # samples that stay in cache between the steps of their conversion
-_NATIVE_PIECE = 1 << 20
+_PIECE = 1 << 18
 
 
 @dataclass
@@ -79,22 +78,19 @@ class Recording:
         """Fill the contiguous ``out`` (samples × channels) from sample ``first`` on."""
         values = out.reshape(-1).view(np.float32)
         width, is_native = 2 * self.channels, self.dtype == np.float32
-        full_scale = 1.0 if self.dtype.kind == "f" else 2.0 ** (8 * self.dtype.itemsize - 1)
         with self.data_path.open("rb", buffering=0) as file:
             while len(values):
                 capture, end = self.capture_at(first)
-                length = min(end - first, _NATIVE_PIECE if is_native else _CONVERTED_PIECE)
+                length = min(end - first, _PIECE)
                 piece, values = values[: length * width], values[length * width :]
                 raw = piece if is_native else np.empty(len(piece), self.dtype)
                 offset = capture.byte_offset + (first - capture.first_sample) * width * self.dtype.itemsize
                 if not length or os.preadv(file.fileno(), [raw.data], offset) != raw.nbytes:
                     raise InputError(f"{self.data_path} became shorter while it was being read")
                 if not is_native:
-                    piece[:] = raw
-                if self.dtype.kind == "u":
-                    piece -= full_scale - 0.5
-                if full_scale != 1:
-                    piece *= 1 / full_scale
+                    from ._samples import decode  # compiled code, which reading metadata alone need not load
+
+                    decode(raw, piece)
                 first += length
 
     def read(self, first: int = 0, count: int | None = None) -> NDArray[np.complex64]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from .. import __version__
 from ..core.clock import format_utc
 from ..core.files import PathLike, atomic_writes
+from ._samples import encode
 from .iq import RAW_FORMATS
 from .sigmf_reader import sigmf_stem
 
@@ -68,7 +69,6 @@ def _encode(samples: NDArray[np.complex64], sample_format: str) -> NDArray:
     values = np.ascontiguousarray(samples, np.complex64).view(np.float32)
     if sample_format == "cf32":
         return values
-    dtype = np.dtype({"cs16": "<i2", "cs8": "i1", "cu8": "u1"}[sample_format])
-    limits, full_scale = np.iinfo(dtype), np.float32(2 ** (8 * dtype.itemsize - 1))
-    scaled = values * full_scale + (full_scale - np.float32(0.5)) * (dtype.kind == "u")
-    return np.rint(np.nan_to_num(scaled, copy=False)).clip(limits.min, limits.max).astype(dtype)
+    stored = np.empty(values.size, {"cs16": "i2", "cs8": "i1", "cu8": "u1"}[sample_format])
+    encode(values.ravel(), stored)
+    return stored
