@@ -17,12 +17,14 @@ from csi_scenes import (
 )
 from gnuradio.phyguard.core.errors import InputError
 from gnuradio.phyguard.csi.detector import Detector
+from gnuradio.phyguard.csi.geometry import Array
 from gnuradio.phyguard.csi.paper_rule import PaperRule
 from gnuradio.phyguard.csi.snapshots import Tuning
 from gnuradio.phyguard.csi.survey import from_survey
 from gnuradio.phyguard.csi.training import train
 from gnuradio.phyguard.recordings.csi import open_tracks
-from gnuradio.phyguard.simulate.room import Room, leuven_track, survey_grid
+from gnuradio.phyguard.simulate.room import Room, leuven_array, leuven_track, survey_grid
+from gnuradio.phyguard.simulate.room_scene import circle
 
 
 def only(rows, count=251):
@@ -210,3 +212,15 @@ def test_real_intel_places(shared_data):
     clean, found, _ = impersonate(train([parts[1][0]]), parts[1][1], [parts[n][1] for n in (0, 2, 7)])
     assert clean.mean() <= 0.02
     assert found.mean() >= 0.95
+
+
+@pytest.mark.parametrize(("antennas", "seed"), [(2, 1), (4, 0)])
+def test_a_few_antennas_tell_that_a_transmitter_travels(antennas, seed):
+    whole = leuven_array()
+    room = Room(Array(whole.positions[32 - antennas // 2 :][:antennas], whole.frequencies), seed)
+    model = train([room.measure(circle(np.arange(750), radius_m)) for radius_m in (0.58, 0.62)], None)
+    positions, spoofed = circle(np.arange(300)), np.arange(300) // 100 == 1
+    positions[spoofed, 0] += 0.3
+    found = np.array([verdict["spoofed"] for verdict in Detector(model).run(room.measure(positions))])
+    assert model.moving
+    assert (found == spoofed).mean() > 0.95

@@ -91,7 +91,9 @@ def is_moving(tracks: Sequence[Track], array: Array, with_phase: bool) -> bool:
     doubles = np.diff(np.log(np.maximum(growth, 1e-4))) > np.log(1.6)
     fast = growth[0] > 0.5 or (growth[0] > 0.12 and changed > 1.5 * growth[0])
     to_and_fro = with_phase and growth[0] > 0.08 and doubles[0]  # too short a way to double twice
-    return bool(fast or to_and_fro or (changed > 0.03 and (doubles[1:] & doubles[:-1]).any()))
+    # With few antennas, noise hides the first doubling, and the change levels off before a third.
+    brief = with_phase and len(growth) > 2 and doubles[1] and growth[2] > max(0.1, 2.2 * growth[0])
+    return bool(fast or to_and_fro or brief or (changed > 0.03 and (doubles[1:] & doubles[:-1]).any()))
 
 
 def moving_limits(tracks: Sequence[Track], array: Array, with_phase: bool, share: float) -> dict[str, Any]:
