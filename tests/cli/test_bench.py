@@ -172,4 +172,4 @@ def test_inference_that_drops_the_kpis_is_found():
 
 def test_options_past_their_limits_are_refused_at_once():
     assert "at most 86400" in refusal("bench", "--duration", "1e8", cpu_s=2)
-    assert "0 to 10000" in refusal("bench", "--kpi-rate", "nan", cpu_s=2)
+    assert "0 to 5000" in refusal("bench", "--kpi-rate", "nan", cpu_s=2)

@@ -16,7 +16,7 @@ from ..core.errors import InputError
 from ..core.files import PathLike
 from ..core.log import log
 from ..jamming.rows import ROW, ROW_S
-from ..kpi.flood import Allowance
+from ..kpi.flood import MOST_SAMPLES_PER_S, Allowance
 from ..kpi.live import LiveKpis
 from ..kpi.logs import read_log
 from ..kpi.replay import LogReplay
@@ -27,7 +27,6 @@ from ._items import as_bytes, as_records
 from ._names import DONE, KPI
 from ._pacing import FASTEST_REPLAY_HZ
 
-MOST_SAMPLES_PER_S = 5000
 _MOST_AT_ONCE = 20_000  # messages, after which live rows get their turn
 _BATCH_ROWS = 25  # windows end on multiples of this at the usual hops, so batches do not delay them
 
@@ -43,7 +42,7 @@ class kpi_tagger(Guarded, gr.sync_block):
 
     Attributes:
         late: how many live samples came after their row had gone. They still count for later windows.
-        newest_s: the host time of the newest live sample.
+        heard_s: when the newest live sample came, by ``time.monotonic()``.
     """
 
     takes_batches = True
@@ -62,7 +61,7 @@ class kpi_tagger(Guarded, gr.sync_block):
         if not 0 <= max_wait_s <= 0.9:
             raise InputError(f"a wait of {max_wait_s:g} s for KPIs is outside 0 to 0.9 s")
         self.late = 0
-        self.newest_s: float | None = None
+        self.heard_s: float | None = None
         self._replay = None
         if isinstance(path, KpiLog):
             self._replay = LogReplay(path, "the KPI log")
@@ -102,13 +101,13 @@ class kpi_tagger(Guarded, gr.sync_block):
     def work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
         rows = as_records(input_items[0], ROW)
         self._is_live = bool(rows["live"][0])
-        if waits := self._is_live and self.newest_s is not None:
+        if waits := self._is_live and self.heard_s is not None:
             rows = rows[: self._wait(rows)]
             if not len(rows):
                 return 0
         newest = rows[-1]
         end_s = (int(newest["index"]) + 1) * ROW_S
-        if self.newest_s is not None:
+        if self.heard_s is not None:
             samples = self._live_samples(newest, end_s)
             self.late += np.count_nonzero((samples[:, 0] >= 0) & (samples[:, 0] < self._released_s - ROW_S))
             self._tag(rows, samples)
@@ -152,7 +151,7 @@ class kpi_tagger(Guarded, gr.sync_block):
         if is_batch and self._is_live:
             self._allowance.spend(len(values) // WIDTH - 1)
         self._heard += values
-        self.newest_s = time.time()
+        self.heard_s = self._heard_until_s
         if len(self._heard) > 1000 * WIDTH:
             self._file_heard()
 

@@ -4,10 +4,9 @@ import argparse
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ..core.log import log
 from ._kpi_options import add_log_options, columns_from
-from ._options import add_recording_options, hertz, positive
-from ._output import Record, add_json_option
+from ._options import add_fft_size_option, add_model_options, add_recording_options, hertz, positive
+from ._output import Record, add_json_option, announcing
 
 if TYPE_CHECKING:
     from ..flowgraphs.jamming import DetectorFlowgraph, Feed
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
 
 def add_input_options(parser: argparse.ArgumentParser) -> None:
     add_recording_options(parser)
-    parser.add_argument("--fft-size", type=int, choices=(256, 512, 1024), help="default: to suit the rate")
+    add_fft_size_option(parser)
     parser.add_argument(
         "--dc-offset",
         type=hertz,
@@ -30,7 +29,7 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
 
 def add_detector_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--site", metavar="FILE", default="", help="a site profile, from phyguard site")
-    parser.add_argument("--model", metavar="FILE", help="an ONNX model (default: the one that is shipped)")
+    add_model_options(parser)
     parser.add_argument(
         "--store",
         metavar="DIR",
@@ -40,7 +39,6 @@ def add_detector_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--store-key", metavar="FILE", default="", help="the pinned key (default: signing.pub in the store)"
     )
-    parser.add_argument("--provider", choices=("auto", "tensorrt", "cuda", "cpu"), default="auto")
     parser.add_argument(
         "--window", type=positive, metavar="S", help="seconds a verdict; must be the model's (0.5)"
     )
@@ -79,7 +77,6 @@ def detector_from(
     from dataclasses import replace
 
     from ..blocks.fedjam_classifier import fedjam_classifier
-    from ..core.events import describe_event
     from ..core.files import refuse_overwrite
     from ..core.jsonlines import JsonLinesWriter
     from ..flowgraphs.jamming import DetectorFlowgraph
@@ -102,14 +99,7 @@ def detector_from(
         refuse_overwrite(args.events, args.kpi, args.site, args.model, *recording)
     events = JsonLinesWriter(args.events)
 
-    def announce(event: dict[str, Any]) -> None:
-        if event["event"] != "health":  # the blocks log those themselves
-            log.info("%s", describe_event(event))
-        events.write(event)
-        if on_event:
-            on_event(event)
-
-    return DetectorFlowgraph(feed, classifier, args.hop or 0, announce)
+    return DetectorFlowgraph(feed, classifier, args.hop or 0, announcing(events.write, on_event))
 
 
 def verdict_text(verdict: Record) -> str:

@@ -14,12 +14,11 @@ from typing import TYPE_CHECKING, Any
 from ..core.errors import InputError, describe
 from ..core.log import log
 from ..core.signals import handling
-from ..models.spec import model_id
 from ._csi_judge import snapshot_text
 from ._jamming import detector_from, verdict_text
 from ._live import live_feed_from, refuse_two_sources
 from ._monitor_outputs import Outputs
-from ._output import results
+from ._output import announcing, results
 from ._radio import radio_from
 
 if TYPE_CHECKING:
@@ -105,17 +104,14 @@ def _jamming(args: argparse.Namespace, outputs: Outputs) -> "Sensor":
     unwritten = copy.copy(args)
     unwritten.events = ""  # the outputs write that file, so that a full disk stops nothing
     top = detector_from(feed, unwritten, outputs.verdict, outputs.event)
-    # When the tagger's newest stamp was first seen, on a clock that cannot step.
-    heard_s: dict[float | None, float] = {None: time.monotonic()}
+    started_s = time.monotonic()
 
     def readings() -> dict[str, Any]:
-        nonlocal heard_s
         model = top.classifier.model
         found = {"shed": top.classifier.shed, "model": model.id, "provider": model.provider}
         if top.kpi_sources:
-            stamp, now_s = top.tagger.newest_s, time.monotonic()
-            heard_s = {stamp: (then_s := heard_s.get(stamp, now_s))}
-            found |= {"kpi_age_s": now_s - then_s, "kpi_late": top.tagger.late}
+            found["kpi_age_s"] = time.monotonic() - (top.tagger.heard_s or started_s)
+            found["kpi_late"] = top.tagger.late
             found["kpi_dropped"] = top.tagger.dropped + sum(source.skipped for source in top.kpi_sources)
         return found
 
@@ -127,7 +123,6 @@ def _jamming(args: argparse.Namespace, outputs: Outputs) -> "Sensor":
 
 
 def _spoofing(args: argparse.Namespace, outputs: Outputs) -> "Sensor":
-    from ..core.events import describe_event
     from ..csi.calibration import Calibration
     from ..csi.model import Model
     from ..csi.snapshots import Snapshots
@@ -138,14 +133,8 @@ def _spoofing(args: argparse.Namespace, outputs: Outputs) -> "Sensor":
     if not args.model:
         raise InputError("the spoofing chain needs --model: make one with phyguard csi train")
     model = Model.load(args.model)
-    name = model_id(Path(args.model).read_bytes())
     origin = _spoofing_origin(args, model)
     outputs.open(origin)
-
-    def announce(event: dict[str, Any]) -> None:
-        if event["event"] != "health":
-            log.info("%s", describe_event(event))
-        outputs.event(event)
 
     iq = None if isinstance(origin, Snapshots) else origin
     preamble = read_preamble(args.preamble, iq.rate_hz) if args.preamble and iq else ()
@@ -153,14 +142,14 @@ def _spoofing(args: argparse.Namespace, outputs: Outputs) -> "Sensor":
         origin,
         model,
         Calibration.load(args.calibration) if args.calibration else None,
-        announce,
+        announcing(outputs.event),
         {"address": args.address, "preamble": preamble},
         args.repeat,
         keeps_phase=args.keeps_phase,
         sensor=args.sensor,
-        on_verdict=lambda verdict: outputs.verdict({"model": name, **verdict}),
+        on_verdict=outputs.verdict,
     )
-    about = {"model": name, "provider": "cpu"}
+    about = {"model": model.id, "provider": "cpu"}
     sensor = Sensor(top, top.first, iq, lambda: {**about, "shed": top.shed}, None, args.duration or 0)
     _add_capture(sensor, args, outputs, gain_db=getattr(origin, "gain_db", None))
     return sensor

@@ -10,6 +10,7 @@ from ..core.errors import InputError
 if TYPE_CHECKING:
     from ..recordings.iq import Recording
 
+SAMPLE_FORMATS = ("cf32", "cs16", "cs8", "cu8")
 MOST_NUMBER, MOST_BYTES = 1e9, 1e15
 
 
@@ -48,9 +49,18 @@ def add_recording_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--freq", type=hertz, help="centre frequency, such as 2.437G (default: from SigMF)")
     parser.add_argument(
         "--format",
-        choices=("cf32", "cs16", "cs8", "cu8"),
+        choices=SAMPLE_FORMATS,
         help="raw sample format (default: from the ending)",
     )
+
+
+def add_fft_size_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--fft-size", type=int, choices=(256, 512, 1024), help="default: to suit the rate")
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="FILE", help="an ONNX model (default: the one that is shipped)")
+    parser.add_argument("--provider", choices=("auto", "tensorrt", "cuda", "cpu"), default="auto")
 
 
 def recording_from(path: str, args: argparse.Namespace) -> "Recording":

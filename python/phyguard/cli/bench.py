@@ -7,14 +7,14 @@ import time
 
 from ..core.errors import InputError
 from ..core.log import log
-from ._options import hertz, positive
+from ..kpi.flood import MOST_SAMPLES_PER_S
+from ._options import add_model_options, hertz, positive
 from ._output import Record, add_json_option, results
 
 _TRIAL_S = 4.0
 _LIMIT_S = 52.0
 """With the defaults, measuring ends this long after the start. The rest of the minute is for stopping."""
 _LONGEST_TRIAL_S = 86_400
-_MOST_KPI_RATE_HZ = 10_000
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,8 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--kpi-rate", type=float, default=1000.0, metavar="HZ", help="KPI samples a second (default: 1000)"
     )
-    parser.add_argument("--model", metavar="FILE", help="an ONNX model (default: the one that is shipped)")
-    parser.add_argument("--provider", choices=("auto", "tensorrt", "cuda", "cpu"), default="auto")
+    add_model_options(parser)
     parser.add_argument(
         "--no-training", dest="training", action="store_false", help="do not also train beside detection"
     )
@@ -42,8 +41,8 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(
             f"--duration is {args.duration:g} s: give at most {_LONGEST_TRIAL_S}, which is a day"
         )
-    if not 0 <= args.kpi_rate <= _MOST_KPI_RATE_HZ:
-        raise InputError(f"--kpi-rate is {args.kpi_rate:g}: give 0 to {_MOST_KPI_RATE_HZ} samples a second")
+    if not 0 <= args.kpi_rate <= MOST_SAMPLES_PER_S:
+        raise InputError(f"--kpi-rate is {args.kpi_rate:g}: give 0 to {MOST_SAMPLES_PER_S} samples a second")
 
     from contextlib import closing
 
@@ -123,7 +122,7 @@ def _text(result: Record) -> str:
     lines += [*map(_check_text, result["gpu_checks"]), *result["notes"]]
     lines.append(
         f"Model {result['model']} on {result['provider']}; simulated air from memory, and "
-        f"{result['kpi_rate_hz']:g} KPI samples a second. A radio's driver takes CPU too."
+        f"{result['kpi_rate_hz']:g} KPI samples a second. A radio's driver and KPI readers take CPU too."
     )
     return "\n".join(lines)
 

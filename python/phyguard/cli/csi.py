@@ -1,7 +1,6 @@
 """``phyguard csi``: record, calibrate, locate, train and detect."""
 
 import argparse
-import re
 
 from . import _csi_judge, _csi_learn, _csi_record
 from ._output import add_json_option
@@ -23,7 +22,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     steps = parser.add_subparsers(dest="step", required=True, metavar="STEP")
     for name, (summary, add_options, _) in _STEPS.items():
         step = steps.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
-        step._negative_number_matcher = re.compile(r"-\.?\d")  # else -1,2,0.4 is taken for an option
         add_options(step)
         add_json_option(step)
 

@@ -7,7 +7,7 @@ from ..core.errors import InputError
 from ._counts import SEED, WINDOWS
 from ._kpi_options import add_log_options
 from ._labels import add_label_options, recorded_text
-from ._options import add_recording_options, positive
+from ._options import add_fft_size_option, add_recording_options, positive
 from ._output import Record, add_json_option, results
 
 
@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add_label_options(bring)
     add_recording_options(bring)
-    bring.add_argument("--fft-size", type=int, choices=(256, 512, 1024), help="default: to suit the rate")
+    add_fft_size_option(bring)
     add_log_options(bring)
     for action in (simulate, bring):
         action.add_argument("-o", "--output", required=True, metavar="DATASET", help="a new folder")
@@ -53,11 +53,12 @@ def run(args: argparse.Namespace) -> None:
 def _simulate(args: argparse.Namespace) -> None:
     from tqdm import tqdm
 
+    from ..jamming.window import LONGEST_S, SHORTEST_S
     from ..recordings.dataset_writer import new_dataset
     from ..simulate.examples import simulate_examples
 
-    if not 0.05 <= args.window <= 10:
-        raise InputError("--window must be 0.05 to 10 s")
+    if not SHORTEST_S <= args.window <= LONGEST_S:
+        raise InputError(f"--window must be {SHORTEST_S:g} to {LONGEST_S:g} s")
     examples = itertools.islice(simulate_examples(args.seed, args.preset, args.window), args.windows)
     with new_dataset(args.output, args.append) as writer:
         for example in tqdm(examples, "simulating", args.windows, False, unit=" windows", disable=None):

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from ..core.errors import InputError
 from ..core.log import log
+from ._options import add_model_options
 from ._output import Record, add_json_option, results
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("datasets", nargs="+", metavar="DATASET")
-    parser.add_argument("--model", metavar="FILE", help="an ONNX model (default: the one that is shipped)")
+    add_model_options(parser)
     parser.add_argument(
         "--site", metavar="FILE", help="a site profile (default: any stored with the windows)"
     )
@@ -37,7 +38,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--straddling", action="store_true", help="also judge windows in which the label changes"
     )
-    parser.add_argument("--provider", choices=("auto", "tensorrt", "cuda", "cpu"), default="auto")
     add_json_option(parser)
 
 

@@ -4,11 +4,12 @@ import argparse
 from dataclasses import replace
 
 from ..core.errors import InputError
+from ..models.labels import KINDS
 from ._counts import SEED
-from ._options import hertz, positive
+from ._options import SAMPLE_FORMATS, hertz, positive
 from ._output import add_json_option, results
 
-_JAMMERS = ("none", "single_tone", "pulse", "wideband", "sweep")
+_JAMMERS = ("none", *KINDS)
 _CHANNELS = ("wifi", "lte_fdd", "lte_tdd", "nr_fdd", "nr_tdd", "bluetooth", "narrowband", "idle")
 _SHORTEST_S, _LONGEST_S = 0.001, 86_400
 _MOST_JAMMERS = 10_000
@@ -43,7 +44,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--rate", type=hertz, default=20e6, help="sample rate (default: 20M)")
     parser.add_argument("--freq", type=hertz, default=2.437e9, help="centre frequency (default: 2.437G)")
-    parser.add_argument("--format", choices=("cf32", "cs16", "cs8", "cu8"), default="cs16")
+    parser.add_argument("--format", choices=SAMPLE_FORMATS, default="cs16")
     parser.add_argument("--seed", type=SEED, default=0)
     add_json_option(parser)
 

@@ -1,7 +1,6 @@
 """Tries a sample rate on the whole jamming chain, with a simulated jammer and KPIs played in real time."""
 
 import gc
-import itertools
 import math
 import statistics
 import threading
@@ -11,11 +10,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pmt
 
 from ..blocks._names import KPI
 from ..blocks.fedjam_classifier import fedjam_classifier
-from ..core.clock import parse_utc
+from ..core.clock import parse_utc, wall_offset_s
 from ..core.machine import memory_mb
 from ..models.model import Model
 from ..recordings.iq import open_recording
@@ -28,6 +28,7 @@ _MOST_BEHIND_S = 0.1
 """What the Waterfall's input buffer holds. Any further behind, and the radio would have to wait."""
 _SIMULATED_RATE_HZ = 10e6
 _HOPELESS_S = 1.0
+_BATCH_S = 0.02
 
 
 class Bench:
@@ -39,7 +40,7 @@ class Bench:
         stretch = Scene.draw(0, "lte_fdd", _SIMULATED_RATE_HZ).next([jammer])
         path = write_sigmf(folder / "air", [stretch.samples], _SIMULATED_RATE_HZ, sample_format="cf32")
         self._air = path.with_suffix(".sigmf-data").rename(folder / "air.cf32")
-        self._kpis = stretch.kpi_samples()
+        self._kpis = stretch.kpis.values
 
     def try_rate(self, rate_hz: float, duration_s: float, deadline_s: float = math.inf) -> dict[str, Any]:
         """Return whether the chain held this rate, and at what cost. Latency runs from a window's last sample.
@@ -96,15 +97,17 @@ class Bench:
 
     @contextmanager
     def _sending_kpis(self, tagger: Any) -> Iterator[None]:
-        """Send each sample as a message of its own, from a thread, as a KPI Source does."""
+        """Send the samples from a thread, in batches, as a KPI Source does."""
         done = threading.Event()
 
         def send() -> None:
-            start_s = time.monotonic()
-            for count, sample in enumerate(itertools.cycle(self._kpis)):
-                if done.wait(start_s + count / self._kpi_rate_hz - time.monotonic()):
-                    return
-                tagger._post(KPI, pmt.to_pmt(sample | {"time": time.time()}))
+            start_s, sent = time.monotonic(), 0
+            while not done.wait(_BATCH_S):
+                counts = np.arange(sent, sent := math.ceil((time.monotonic() - start_s) * self._kpi_rate_hz))
+                times_s = start_s + wall_offset_s() + counts / self._kpi_rate_hz
+                batch = np.column_stack([times_s, self._kpis[counts % len(self._kpis)]])
+                if len(batch):
+                    tagger._post(KPI, pmt.init_f64vector(batch.size, batch.ravel().tolist()))
 
         if self._kpi_rate_hz:
             threading.Thread(target=send, name="KPIs", daemon=True).start()

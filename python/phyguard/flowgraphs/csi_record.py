@@ -23,9 +23,9 @@ def read_preamble(path: PathLike, rate_hz: float) -> NDArray:
     return recording.read()
 
 
-def connect_estimator(top: Any, origin: Radio | Recording, estimator: csi_estimator) -> Any:
+def connect_estimator(top: Any, origin: Radio | Recording, estimator: csi_estimator, **replay: Any) -> Any:
     """Feed ``estimator`` from every channel of ``origin``. Keep the source block that this returns."""
-    source = open_radio(origin) if isinstance(origin, Radio) else recording_source(origin)
+    source = open_radio(origin) if isinstance(origin, Radio) else recording_source(origin, **replay)
     for channel in range(origin.channels):
         top.connect((source, channel), (estimator, channel))
     return source

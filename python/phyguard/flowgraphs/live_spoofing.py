@@ -9,7 +9,6 @@ from ..blocks._names import HEALTH, VERDICTS
 from ..blocks.csi_estimator import csi_estimator
 from ..blocks.csi_source import csi_source
 from ..blocks.event_tracker import event_tracker
-from ..blocks.recording_source import recording_source
 from ..csi.calibration import Calibration
 from ..csi.model import Model
 from ..csi.snapshots import FASTEST_HZ, SLOWEST_HZ, Snapshots
@@ -57,12 +56,8 @@ class LiveSpoofing(Listening, SpoofingChain):
             model.array.require_same(source.array, "the receiver", "the model")
         super().__init__(source, model, calibration, **options)
         self.first = source
-        if isinstance(origin, Radio):
-            self.first = connect_estimator(self, origin, source)
-        elif isinstance(origin, Recording):
-            self.first = recording_source(origin, paced=True, repeat=repeat)
-            for channel in range(origin.channels):
-                self.connect((self.first, channel), (source, channel))
+        if not isinstance(origin, Snapshots):
+            self.first = connect_estimator(self, origin, source, paced=True, repeat=repeat)
         self.tracker = event_tracker(on_event=on_event)
         self.msg_connect(self.detector, VERDICTS, self.tracker, VERDICTS)
         for block in (self.calibration, self.detector, *[source] * (source is not self.first)):

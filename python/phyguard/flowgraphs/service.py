@@ -19,7 +19,7 @@ class Sensor:
         top: a ``Listening`` flowgraph. ``source`` is its block that puts out ``origin``'s samples.
         origin: None where snapshots come from a file.
         timeline: counts the overflows that tags announce.
-        readings: returns what only this chain knows, for ``readings``. Each tick calls it too.
+        readings: returns what only this chain knows, for ``readings``.
         duration_s: when to stop, for a flowgraph that does not end by itself; 0 for never.
     """
 
@@ -74,7 +74,6 @@ class Sensor:
 
         def watch() -> bool:
             self.samples = self._source.nitems_written(0)
-            self._readings()
             if self._watchdog:
                 self._watchdog.check(self.samples, time.monotonic())
             return tick() or time.monotonic() > end_s

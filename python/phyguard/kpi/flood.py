@@ -4,6 +4,8 @@ import time
 
 MOST_REPORTS_PER_S = 2000
 """Twice the paper's fastest equipment. A report counts once more for each ``_BYTES_A_REPORT``."""
+MOST_SAMPLES_PER_S = 5000
+"""Into one KPI Tagger, from all its sources."""
 MOST_CORE_SHARE = 0.2
 """Of one core, for each source."""
 _BYTES_A_REPORT = 4096
