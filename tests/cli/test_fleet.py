@@ -61,6 +61,8 @@ def test_where_the_server_would_listen(address, listen, expected, tmp_path):
     [
         ("init", "keys are never overwritten"),
         ("init --dir other --address https://lab", "is not an address"),
+        ("init --dir other --address 9092", "is not an address"),
+        ("init --dir other --address :9092", "is not an address"),
         ("init --dir other --address 0.0.0.0", "no node can connect"),
         ("status --dir other", "there is no fleet in other"),
         ("add-node roof -o second.bundle", "there is a node roof already"),

@@ -43,7 +43,7 @@ def test_samples_do_not_depend_on_the_pieces_that_they_are_made_in(monkeypatch):
         (["--load", "nan"], "--load"),
         (["--level", "inf"], "-100 to 100"),
         (["--rate", "900G"], "0.5 to 61.44 MS/s"),
-        (["--duration", "86400", "--rate", "61.44M", "--format", "cf32"], "would take 4.25e+04 GB"),
+        (["--duration", "86400", "--rate", "61.44M", "--format", "cf32"], "would take 42.5 TB"),
     ],
 )
 def test_options_past_their_limits_are_refused_and_nothing_is_written(options, said, tmp_path):

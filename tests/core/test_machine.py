@@ -83,5 +83,5 @@ def test_memory_follows_an_allocation():
 
 def test_room_is_checked_for_a_folder_that_does_not_exist_yet(tmp_path):
     check_room(tmp_path / "a/b", 1, "a byte", "")
-    with pytest.raises(InputError, match=r"a flood would take 1e\+09 GB, and .*a/b has .* free: stop"):
+    with pytest.raises(InputError, match=r"a flood would take 1e\+06 TB, and .*a/b has .* free: stop"):
         check_room(tmp_path / "a/b", 10**18, "a flood", "stop")

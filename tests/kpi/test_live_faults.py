@@ -98,7 +98,7 @@ def test_a_costly_source_rests_so_as_to_keep_to_its_share_of_a_core(tmp_path):
     ("text", "cause"),
     [
         ("".join(f"w{n}: 0000 64. -46. -90 0 0 0 0 0 0\n" for n in range(5000)), "more than 4,096 stations"),
-        ("x" * 5_000_000, "over 4 MiB"),
+        ("x" * 5_000_000, "larger than 4.19 MB"),
     ],
     ids=["stations", "size"],
 )

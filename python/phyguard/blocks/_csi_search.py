@@ -9,9 +9,9 @@ import pmt
 from gnuradio import gr
 
 from ..core.clock import Pace
+from ..core.health import report_health
 from ..core.log import log
 from ..core.units import format_hz
-from ..csi.calibration import report_health
 from ..csi.estimator import Estimator
 from ..csi.geometry import Array
 from ..csi.preambles import Frame

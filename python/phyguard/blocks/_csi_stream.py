@@ -12,8 +12,8 @@ import pmt
 from ..core.clock import ClockOffset
 from ..core.errors import InputError
 from ..core.files import PathLike
+from ..core.health import Notify, report_health
 from ..core.log import log
-from ..csi.calibration import Notify, report_health
 from ..csi.geometry import Array, require_size
 from ..csi.snapshots import Snapshots, Tuning, batch_size
 from ..simulate.room_scene import MODEL

@@ -1,10 +1,20 @@
-"""Holds a source to real time."""
+"""Holds a source to real time, and to its duration."""
 
+import math
 import time
+
+from ..core.errors import InputError
 
 FASTEST_REPLAY_HZ = 500e6
 """Samples a second. On replay, a block rests no longer than its input takes to gather at this speed."""
 _STEP_S = 0.016
+
+
+def samples_in(duration_s: float, rate_hz: float) -> float:
+    """Return how many samples a source may give. A duration of 0 is no limit."""
+    if not 0 <= duration_s < math.inf:
+        raise InputError(f"the duration is {duration_s:g} s: give a number of seconds, or 0 for no limit")
+    return max(1, round(duration_s * rate_hz)) if duration_s else math.inf
 
 
 class Pacer:

@@ -11,7 +11,7 @@ from matplotlib import colormaps
 from PyQt5.QtCore import QRectF
 from PyQt5.QtGui import QColor, QImage, QPainter
 
-from ..core.units import format_hz, to_db
+from ..core.units import format_rough_hz, to_db
 from ..jamming.judge import Verdict
 from ..jamming.rows import ROW_S, SETTINGS
 from ..jamming.window import CELLS, to_cells
@@ -117,10 +117,6 @@ def _name(label: str) -> str:
     return label.replace("_", " ")
 
 
-def _rounded_hz(hz: float) -> str:
-    return format_hz(float(f"{hz:.3g}"))
-
-
 class JammingBoard(Board):
     def __init__(self, span_s: float, kpis: Sequence[str]) -> None:
         super().__init__(kept=math.ceil(span_s / 0.05) + 20)
@@ -149,8 +145,8 @@ class JammingBoard(Board):
             details += [
                 f"at {centre_hz / 1e6:.2f} MHz"
                 if centre_hz
-                else f"{_rounded_hz(found['offset_hz'])} off centre",
-                f"{_rounded_hz(found['bandwidth_hz'])} wide",
+                else f"{format_rough_hz(found['offset_hz'])} off centre",
+                f"{format_rough_hz(found['bandwidth_hz'])} wide",
                 f"on {found['duty_cycle']:.0%} of the time",
             ]
             if found["excess_db"] is not None:

@@ -8,8 +8,9 @@ from gnuradio import gr
 
 from ..core.errors import InputError, describe
 from ..core.files import PathLike
+from ..core.health import report_health
 from ..core.log import log
-from ..csi.calibration import Calibration, Calibrator, report_health
+from ..csi.calibration import Calibration, Calibrator
 from ..csi.snapshots import Snapshots, mean_power
 from ..csi.survey import from_reference
 from ._csi_stream import CSI_EPOCH, SnapshotReader, buffer_items, health_port, item_type, model_path

@@ -7,6 +7,7 @@ import numpy as np
 import pmt
 from gnuradio import gr
 
+from ..core.clock import wall_offset_s
 from ..core.errors import InputError
 from ..csi import wifi
 from ..csi.geometry import Array
@@ -31,9 +32,7 @@ class csi_pdu_source(Guarded, gr.sync_block):
         self._array = Array.line(1, 0, center_freq + wifi.SUBCARRIERS * samp_rate / 64)
         super().__init__(name="CSI PDU Source", in_sig=None, out_sig=item_type((1, 52)), on_error=on_error)
         self.stations, self._writer = Stations(address), SnapshotWriter(self, health_port(self))
-        self._origin_s = (
-            time.time() - time.monotonic()
-        )  # setting the host's clock must not pass for a silence
+        self._origin_s = wall_offset_s()  # setting the host's clock must not pass for a silence
         self.message_port_register_in(PDUS)
         self.set_msg_handler(PDUS, self.handle_pdu)
 

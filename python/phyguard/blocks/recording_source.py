@@ -8,13 +8,12 @@ import pmt
 from gnuradio import gr
 
 from ..core.clock import parse_utc
-from ..core.errors import InputError
 from ..core.files import PathLike
 from ..recordings.iq import Recording, open_recording
 from ..recordings.sigmf_reader import Capture
 from ._guard import WORK_DONE, Guarded
 from ._names import END, REPLAY, RX_FREQ, RX_GAIN, RX_RATE, RX_TIME
-from ._pacing import Pacer
+from ._pacing import Pacer, samples_in
 from ._tags import time_to_pmt
 
 
@@ -43,8 +42,6 @@ class recording_source(Guarded, gr.sync_block):
         start_time: str = "",
         on_error: str = "exit",
     ) -> None:
-        if not 0 <= duration_s < math.inf:
-            raise InputError(f"the duration is {duration_s:g} s: give a number of seconds, or 0 for no limit")
         if not isinstance(path, Recording):
             path = open_recording(path, samp_rate or None, sample_format, center_freq, channels)
         self.recording = path
@@ -54,9 +51,7 @@ class recording_source(Guarded, gr.sync_block):
         )
         self._start_s = max(0.0, parse_utc(start_time) if start_time else path.start_utc_s or 0.0)
         self._pacer = Pacer(path.rate_hz) if paced else None
-        self._total = math.inf if repeat else path.length
-        if duration_s:
-            self._total = min(self._total, max(1, round(duration_s * path.rate_hz)))
+        self._total = min(math.inf if repeat else path.length, samples_in(duration_s, path.rate_hz))
         self.set_min_output_buffer(1 << 18)
 
     def work(self, input_items: Any, output_items: list[np.ndarray]) -> int:

@@ -1,17 +1,14 @@
 """Scene Source: simulated air, with a jammer that can be switched while running."""
 
-import math
-
 import numpy as np
 import pmt
 from gnuradio import gr
 
-from ..core.errors import InputError
 from ..simulate.iq import Scene
 from ..simulate.jammers import typical_jammer
 from ._guard import WORK_DONE, Guarded
 from ._names import END, KPI, REPLAY, RX_FREQ, RX_RATE, RX_TIME
-from ._pacing import Pacer
+from ._pacing import Pacer, samples_in
 from ._tags import time_to_pmt
 
 
@@ -39,12 +36,10 @@ class scene_source(Guarded, gr.sync_block):
         on_error: str = "exit",
     ) -> None:
         super().__init__(name="Scene Source", in_sig=None, out_sig=[np.complex64], on_error=on_error)
-        if not 0 <= duration_s < math.inf:
-            raise InputError(f"the duration is {duration_s:g} s: give a number of seconds, or 0 for no limit")
         self._scene = Scene.draw(seed, channel, samp_rate)
         self._rate_hz, self._frequency_hz = samp_rate, center_freq
         self._pacer = Pacer(samp_rate) if paced else None
-        self._total = max(1, round(duration_s * samp_rate)) if duration_s else math.inf
+        self._total = samples_in(duration_s, samp_rate)
         self._samples = np.zeros(0, np.complex64)
         self.set_jammer(jammer, level_db)
         self.message_port_register_out(KPI)

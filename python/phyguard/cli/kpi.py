@@ -97,7 +97,8 @@ def _show_live(args: argparse.Namespace, show: Callable[[list[Any]], None]) -> N
 
 
 def _echo(args: argparse.Namespace) -> None:
-    from ..kpi.network import split_address, udp_socket
+    from ..core.addresses import split_address
+    from ..kpi.network import udp_socket
     from ..kpi.probe import PORT, respond
 
     try:

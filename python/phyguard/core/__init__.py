@@ -1,1 +1,1 @@
-"""What every part shares: errors, time, files and events."""
+"""What every part shares: errors, time, files, tables, outputs and events."""

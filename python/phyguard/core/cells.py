@@ -110,7 +110,7 @@ def parse_time(cell: str) -> float:
     try:
         if re.match(r"\d{4}-\d\d-\d\d|\d{8}T", text):
             return parse_utc(text)
-    except (InputError, OverflowError):
+    except InputError:
         pass
     raise InputError(
         f"{cell.strip()!r} is not a time: use epoch seconds, or ISO 8601 such as 2025-05-22T09:34:49.4Z"

@@ -12,7 +12,7 @@ Verdict = Mapping[str, Any]
 Event = dict[str, Any]
 
 _KEPT = 256
-_MEASURED = {
+MEASURED = {
     "jamming": ("confidence", "frequency_hz", "gain_db", "power_dbfs", "clipped_share"),
     "spoofing": ("score", "aoa_deg", "rss_db"),
 }
@@ -64,7 +64,7 @@ class Episode:
             "utc": self._utc(self._first, self.start),
             "sensor": self._first.get("sensor"),
             "verdicts": self._count,
-            **_medians(typical, _MEASURED[self._chain]),
+            **_medians(typical, MEASURED[self._chain]),
         }
         if self._chain == "jamming":
             found = [verdict["interference"] for verdict in typical if verdict.get("interference")]

@@ -7,7 +7,7 @@ from typing import Any
 
 from .episode import Episode, Event, Verdict
 from .errors import InputError
-from .units import format_hz
+from .units import format_hz, format_rough_hz
 
 _SLACK_S = 0.005
 """Windows start on a row, so their times are this far from exact."""
@@ -246,7 +246,7 @@ def describe_event(event: Mapping[str, Any]) -> str:
 _DETAILS = {
     "frequency_hz": lambda hz: f"at {format_hz(round(hz, -3))}",
     "offset_hz": lambda hz: f"{format_hz(round(hz, -2))} from the centre",
-    "bandwidth_hz": lambda hz: f"{format_hz(float(f'{hz:.3g}'))} wide",
+    "bandwidth_hz": lambda hz: f"{format_rough_hz(hz)} wide",
     "duty_cycle": lambda share: f"on {share:.0%} of the time",
     "excess_db": lambda db: f"{db:+.1f} dB over the background",
     "aoa_deg": lambda degrees: f"from {degrees:.1f}°",

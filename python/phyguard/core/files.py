@@ -87,7 +87,7 @@ def read_at_most(path: PathLike, most_bytes: int, what: str, advice: str) -> byt
         size = os.fstat(file.fileno()).st_size  # 0 for a pipe or a device
         data = b"" if size > most_bytes else file.read(size or most_bytes + 1)
     if max(size, len(data)) > most_bytes:
-        raise InputError(f"{path} is larger than {most_bytes / 1e6:g} MB, the limit for {what}: {advice}")
+        raise InputError(f"{path} is larger than {most_bytes / 1e6:.3g} MB, the limit for {what}: {advice}")
     return data
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .errors import InputError
+from .units import format_bytes
 
 ROOT = Path("/")
 _JETSON_GPUS = ("gpu", "ga10b", "gv11b", "gp10b")
@@ -31,7 +32,7 @@ def check_room(folder: Path, needed_bytes: int, what: str, advice: str) -> None:
     free = shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
     if needed_bytes > free:
         raise InputError(
-            f"{what} would take {needed_bytes / 1e9:.3g} GB, and {folder} has {free / 1e9:.3g} GB free: {advice}"
+            f"{what} would take {format_bytes(needed_bytes)}, and {folder} has {format_bytes(free)} free: {advice}"
         )
 
 

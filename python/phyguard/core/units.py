@@ -27,6 +27,11 @@ def format_hz(hz: float, unit: str = "Hz") -> str:
     return f"{hz / scale:.7g} {prefix}{unit}"
 
 
+def format_rough_hz(hz: float) -> str:
+    """As ``format_hz``, to three digits, for what was measured."""
+    return format_hz(float(f"{hz:.3g}"))
+
+
 def format_bytes(count: float) -> str:
     scale, unit = next(
         ((s, u) for s, u in ((1e12, "TB"), (1e9, "GB"), (1e6, "MB")) if count >= s), (1e3, "kB")

@@ -4,22 +4,19 @@ The receiver turns a channel ``h`` into ``u + image × conj(u mirrored about the
 ``u = h × gain × exp(-j2π f delay) × ripple``.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.errors import InputError
+from ..core.errors import DAMAGE, InputError
 from ..core.files import PathLike
-from ..core.log import log
+from ..core.health import Notify, report_health
 from .archive import Archive, flatten, require_shapes, section, write_arrays
 from .geometry import Array
 from .snapshots import Tuning
-
-Notify = Callable[[dict[str, Any]], None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,16 +107,9 @@ class Calibration:
             with np.errstate(all="ignore"):
                 if not np.isfinite(calibration._inverse).all() or abs(calibration.side) != 1:
                     raise ValueError("a value is out of range")
-        except (KeyError, TypeError, ValueError, IndexError) as error:
+        except DAMAGE as error:
             raise InputError(f"{path} holds a damaged calibration ({error}): make it again") from error
         return calibration
-
-
-def report_health(notify: Notify | None, kind: str, active: bool, message: str) -> None:
-    """Log that a problem has begun or ended, and pass it on."""
-    (log.warning if active else log.info)("%s", message)
-    if notify:
-        notify({"event": "health", "kind": kind, "active": active, "message": message})
 
 
 class Calibrator:

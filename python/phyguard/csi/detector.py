@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.clock import EPOCH_LIKE_S
-from .calibration import Calibration, Calibrator, Notify, report_health
+from ..core.health import Notify, report_health
+from .calibration import Calibration, Calibrator
 from .features import COLUMNS, RSS, WIDE, Features, describe, drop_phase, share_in
 from .model import Model
 from .paper_rule import PaperRule

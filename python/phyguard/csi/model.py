@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.errors import InputError, ModelError
+from ..core.errors import DAMAGE, InputError, ModelError
 from ..core.files import PathLike, read_at_most
 from ..models.spec import model_id
 from .archive import MOST_BYTES, Archive, flatten, require_shapes, section, write_arrays
@@ -102,7 +102,7 @@ class Model:
             found = {name: section(arrays, f"{name}.") for name in parts}
             model = cls(**fields, **{name: parts[name](**part) for name, part in found.items() if part})
             model._check(fields, found)
-        except (TypeError, ValueError, LookupError, AttributeError) as error:
+        except DAMAGE as error:
             raise ModelError(f"{path} is a damaged spoof model ({error}): train it again") from error
         return model
 

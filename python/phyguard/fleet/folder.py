@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
+from ..core.addresses import join_address, split_address
 from ..core.errors import InputError
 from ..core.files import PathLike
 from ..jamming.judge import check_fit
@@ -25,16 +25,13 @@ _ROLLBACK = "rollback to release "
 Roster = dict[str, dict[str, Any]]
 
 
-def split_address(text: str) -> tuple[str, int]:
-    """Return the host and port of ``host``, ``host:port`` or ``[v6]:port``."""
-    try:
-        parts = urlsplit(f"//{text}")
-        host, port = parts.hostname or "", PORT if parts.port is None else parts.port
-    except ValueError:
-        host, port = "", 0
-    if not (port and re.fullmatch(r"[\w.:\[\]-]+", text, re.ASCII) and host):
-        raise InputError(f"{text!r} is not an address such as 192.168.1.10, fleet.lab:9092 or [fd00::1]:9092")
-    return host, port
+def server_address(text: str) -> tuple[str, int]:
+    """Return the host and port of ``host``, ``host:port`` or ``[v6]:port``. A port alone will not do."""
+    with suppress(InputError):
+        host, port = split_address(text, PORT)
+        if port and host.lower() in text.lower() and re.fullmatch(r"[\w.:\[\]-]+", text, re.ASCII):
+            return host, port
+    raise InputError(f"{text!r} is not an address such as 192.168.1.10, fleet.lab:9092 or [fd00::1]:9092")
 
 
 def read_model(path: PathLike) -> bytes:
@@ -50,10 +47,6 @@ def _is_bundle_of(path: Path, name: str, signing_key: str) -> bool:
     return False
 
 
-def join_address(host: str, port: int) -> str:
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-
-
 class Fleet:
     """Every method reads the folder afresh, so commands and the running server see each other's changes."""
 
@@ -67,7 +60,7 @@ class Fleet:
 
     @classmethod
     def create(cls, folder: PathLike, address: str) -> "Fleet":
-        folder, (host, port) = Path(folder), split_address(address)
+        folder, (host, port) = Path(folder), server_address(address)
         if host in ("0.0.0.0", "::"):
             raise InputError(f"no node can connect to {host}: give the address at which they reach this host")
         unfinished = (folder / _UNFINISHED).exists() and not (folder / "fleet.json").exists()

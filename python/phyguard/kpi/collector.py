@@ -10,12 +10,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ..core.addresses import split_address
 from ..core.errors import InputError, describe
+from ..core.health import Notify, report_health
 from ..core.log import log
 from . import connections, probe, srsran_live
 from .dumps import IDLE_S, Connection, Dump, Garbled, Skipped
 from .flood import MOST_CORE_SHARE, MOST_REPORTS_PER_S, Allowance
-from .network import split_address
 from .sampler import Sampler
 from .stations import Sample
 
@@ -66,7 +67,7 @@ class Collector:
         self,
         stop: threading.Event,
         on_sample: Callable[[Sample], None],
-        on_health: Callable[[dict[str, Any]], None] = lambda health: None,
+        on_health: Notify = lambda health: None,
         on_wait: Callable[[float], None] = lambda seconds: None,
     ) -> None:
         """Collect until ``stop``. Each failure, flood and recovery is logged and passed to ``on_health`` once.
@@ -121,13 +122,13 @@ class Collector:
         except Exception as error:  # whatever equipment or its library does, the detector carries on
             yield describe(error)
 
-    def _report(self, problem: str | None, on_health: Callable[[dict[str, Any]], None]) -> None:
+    def _report(self, problem: str | None, on_health: Notify) -> None:
         if bool(problem) != self._failing:
             self._failing = bool(problem)
             text = f": {problem}; trying again" if problem else " is back"
-            on_health(self._health("kpi_source", self._failing, text))
+            self._health(on_health, "kpi_source", self._failing, text)
 
-    def _note_flood(self, skipped: int, on_health: Callable[[dict[str, Any]], None]) -> None:
+    def _note_flood(self, skipped: int, on_health: Notify) -> None:
         self.skipped += skipped
         if skipped:
             self._flooded_s, before_s = time.monotonic(), self._flooded_s
@@ -138,12 +139,10 @@ class Collector:
             self._flooded_s, text = None, f" has calmed down: {self.skipped:,} reports were skipped in all"
         else:
             return
-        on_health(self._health("kpi_flood", bool(skipped), text) | {"skipped": self.skipped})
+        self._health(on_health, "kpi_flood", bool(skipped), text, skipped=self.skipped)
 
-    def _health(self, kind: str, active: bool, text: str) -> dict[str, Any]:
-        message = f"KPI source {self.name}{text}"
-        (log.warning if active else log.info)("%s", message)
-        return {"event": "health", "kind": kind, "active": active, "source": self.name, "message": message}
+    def _health(self, on_health: Notify, kind: str, active: bool, text: str, **more: Any) -> None:
+        report_health(on_health, kind, active, f"KPI source {self.name}{text}", source=self.name, **more)
 
 
 def _sleep(seconds: float, stop: threading.Event) -> None:

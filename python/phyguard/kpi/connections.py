@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
+from ..core.files import read_at_most
 from . import oai, quectel, wifi
 from .dumps import IDLE_S, Connection, Dump, Garbled, as_text, latest
 
@@ -31,11 +32,9 @@ def _turns(interval_s: float) -> Iterator[float]:
 
 
 def _read(path: Path) -> str:
-    with path.open("rb") as file:
-        data = file.read(MOST_FILE_BYTES + 1)
-    if len(data) > MOST_FILE_BYTES:
-        raise InputError(f"{path} is over {MOST_FILE_BYTES >> 20} MiB: give the file of current statistics")
-    return as_text(data)
+    return as_text(
+        read_at_most(path, MOST_FILE_BYTES, "a live source", "give the file of current statistics")
+    )
 
 
 def _only(what: str, found: list[str], example: str) -> str:

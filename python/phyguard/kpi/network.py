@@ -1,27 +1,14 @@
-"""Network addresses as users type them."""
+"""UDP sockets."""
 
 import socket
 import struct
 import time
 from contextlib import suppress
 from typing import Any
-from urllib.parse import urlsplit
-
-from ..core.errors import InputError
 
 _SO_TIMESTAMP, _SO_RXQ_OVFL = 29, 40  # Linux's, which Python does not name
 _TIMEVAL, _COUNTER = struct.Struct("ll"), struct.Struct("I")
 _MOST_AT_ONCE = 1024
-
-
-def split_address(address: str, default_port: int) -> tuple[str, int]:
-    """Return the host and port of ``host``, ``host:port``, ``[::1]:port`` or a bare port, which is on loopback."""
-    text = address.rpartition("://")[2]
-    try:
-        parts = urlsplit(f"//:{text}" if text.isdecimal() else f"//{text}")
-        return parts.hostname or "127.0.0.1", default_port if parts.port is None else parts.port
-    except ValueError:
-        raise InputError(f"{address!r} is not an address such as 127.0.0.1:{default_port}") from None
 
 
 def udp_socket(host: str, port: int, listen: bool) -> socket.socket:

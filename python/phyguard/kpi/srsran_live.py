@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from ..core.addresses import join_address
 from ..core.errors import InputError
 from . import srsran
 from .dumps import IDLE_S, Connection, Dump, Garbled, Skipped, as_text, latest
@@ -68,7 +69,7 @@ def websocket(host: str, port: int) -> Connection:
     """Even skipping a frame is costly, and a backlog would be stale. So in a flood it subscribes afresh."""
     from websockets.sync.client import connect
 
-    url = f"ws://[{host}]:{port}" if ":" in host else f"ws://{host}:{port}"
+    url = f"ws://{join_address(host, port)}"
     allowance = Allowance()
     while True:
         tcp = socket.create_connection((host, port), timeout=2)  # else the library would ask a proxy

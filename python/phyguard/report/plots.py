@@ -52,7 +52,7 @@ class Plots:
 
     def add_recording(self, recording: Recording) -> list[str]:
         """Find the trace that the recording belongs to, and return any doubt about it."""
-        from .spectrogram import Spectrograms, length_s  # compiled code, which takes a while to load
+        from .spectrogram import Spectrograms  # compiled code, which takes a while to load
 
         timed = [trace for trace in self._traces if trace.clock != SNAPSHOTS]
         fitting = [trace for trace in timed if _same_tuning(trace, recording)]
@@ -64,7 +64,7 @@ class Plots:
             )
         start_s = recording.start_utc_s or math.inf
         covered = [
-            t for t in fitting if t.clock == UTC and t.span[0] - length_s(recording) < start_s < t.span[1]
+            t for t in fitting if t.clock == UTC and t.span[0] - recording.span_s < start_s < t.span[1]
         ]
         self.recorded = (covered or fitting)[0]
         self.pictures = Spectrograms(recording, start_s if covered else self.recorded.origin)

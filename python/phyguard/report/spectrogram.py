@@ -31,7 +31,7 @@ class Spectrograms:
 
     @property
     def span(self) -> tuple[float, float]:
-        return self._offset_s, self._offset_s + length_s(self.recording)
+        return self._offset_s, self._offset_s + self.recording.span_s
 
     def power_db(self, start: float, end: float, columns: int) -> NDArray[np.float64]:
         """Return columns × cells in dBFS a cell, NaN where the recording has no samples."""
@@ -64,12 +64,6 @@ class Spectrograms:
         name = "MHz" if centre_hz else "MHz from centre"
         panel.add(name, _picture(power, low, high, pixels), number_ticks(edges_mhz[0], edges_mhz[1], 6))
         return f"Dark is {low:.0f} dBFS a cell, yellow {high:.0f} dBFS."
-
-
-def length_s(recording: Recording) -> float:
-    """Return the time from the first sample to the last, gaps included."""
-    last = recording.captures[-1]
-    return last.time_s + (recording.length - last.first_sample) / recording.rate_hz
 
 
 def _picture(power: NDArray, low: float, high: float, pixels: int) -> Element:

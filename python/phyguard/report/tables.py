@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from ..core.episode import Event
-from ..core.units import format_hz
+from ..core.units import format_hz, format_rough_hz
 from ..models.labels import NO_DATA
 from .charts import format_time, swatch
 from .markup import Child, quiet, table, tag
@@ -111,7 +111,7 @@ def _jamming_cells(event: Event) -> list[Child]:
     return [
         _show(found.get("frequency_hz"), lambda hz: f"{hz / 1e6:.3f} MHz"),
         _show(found.get("offset_hz"), lambda hz: f"{hz / 1e6:+.3f} MHz"),
-        _show(found.get("bandwidth_hz"), lambda hz: format_hz(float(f"{hz:.3g}"))),
+        _show(found.get("bandwidth_hz"), format_rough_hz),
         _show(found.get("duty_cycle"), "{:.0%}".format),
         _show(found.get("excess_db"), "{:+.1f} dB".format),
         _show(event["confidence"], "{:.0%}".format),

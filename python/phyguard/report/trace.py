@@ -1,6 +1,5 @@
 """One sensor's verdicts as columns on one time axis, with the events that they make."""
 
-import contextlib
 import heapq
 import math
 import reprlib
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core import episode
 from ..core.cells import LATEST_S
 from ..core.clock import EPOCH_LIKE_S, parse_utc
 from ..core.episode import Event
@@ -34,16 +34,6 @@ _MEASURED = {
     SPOOFING: ("score", "threshold", "aoa_deg", "rss_db"),
 }
 _SETTINGS = ("model", "frequency_hz", "rate_hz", "gain_db")
-_FOR_EVENTS = (
-    "confidence",
-    "frequency_hz",
-    "gain_db",
-    "power_dbfs",
-    "clipped_share",
-    "score",
-    "aoa_deg",
-    "rss_db",
-)
 _RESYNC_S = 10.0
 """Reading UTC text is slow, and the stream's clock keeps step with it for far longer than this."""
 
@@ -60,9 +50,8 @@ def text(value: Any, most: int = 200) -> str:
 
 def utc_of(record: dict[str, Any]) -> float:
     """Return the epoch seconds of a record's ``utc``, or raise ``InputError``."""
-    with contextlib.suppress(OverflowError):
-        if 0 <= (time_s := parse_utc(text(record.get("utc")))) < LATEST_S:
-            return time_s
+    if 0 <= (time_s := parse_utc(text(record.get("utc")))) < LATEST_S:
+        return time_s
     raise InputError("the time is out of range")
 
 
@@ -190,7 +179,7 @@ class Trace:
         verdict["utc"] = verdict["sensor"] = None
         if alarm:
             found = verdict.get("interference")
-            verdict |= {key: number(verdict[key]) for key in _FOR_EVENTS if key in verdict}
+            verdict |= {key: number(verdict[key]) for key in episode.MEASURED[self.chain] if key in verdict}
             verdict["label"], verdict["kpi"] = label, None
             verdict["reason"] = text(verdict.get("reason") or "")
             verdict["interference"] = (

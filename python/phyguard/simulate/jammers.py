@@ -8,6 +8,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from ..core.errors import InputError
+from ..csi.geometry import phasor
 from ..models.labels import KINDS
 from .emission import log_uniform
 
@@ -87,10 +88,7 @@ class Jammer:
 
 
 def _rotate(turns: NDArray) -> NDArray[np.complex64]:
-    angle = (turns - np.floor(turns)).astype(np.float32) * np.float32(2 * np.pi)
-    out = np.empty(angle.shape, np.complex64)
-    out.real, out.imag = np.cos(angle), np.sin(angle)
-    return out
+    return phasor((turns - np.floor(turns)).astype(np.float32) * np.float32(2 * np.pi))
 
 
 def check_level(level_db: float) -> None:

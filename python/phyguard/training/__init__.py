@@ -1,1 +1,1 @@
-"""Networks, the training loop and export. The only folder that imports torch."""
+"""Networks, the training loop and export. Only this folder and ``fleet`` import torch."""
