@@ -2,9 +2,8 @@
 
 import resource
 import subprocess
-import sys
 
-PHYGUARD = [sys.executable, "-m", "gnuradio.phyguard"]
+from support import PHYGUARD
 
 
 def capped(*argv, memory_mb=1500, cpu_s=20, program=PHYGUARD):

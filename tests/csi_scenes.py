@@ -13,11 +13,18 @@ from gnuradio.phyguard.csi.survey import from_survey
 from gnuradio.phyguard.csi.training import train
 from gnuradio.phyguard.csi.wifi import RATES, SUBCARRIERS
 from gnuradio.phyguard.recordings.csi import open_tracks
-from gnuradio.phyguard.simulate.room import HEIGHT_M, Room, leuven_array, leuven_track, survey_grid
-from gnuradio.phyguard.simulate.wifi_frames import data_frame, modulate, receive
+from gnuradio.phyguard.recordings.csi_leuven import TRACK_LENGTH
+from gnuradio.phyguard.simulate.room import HEIGHT_M, STEP_M, Room, leuven_array, survey_grid
+from wifi_frames import data_frame, modulate, receive
 
 STATIONS = [f"02:00:00:00:00:0{n}" for n in (1, 2, 3)]
 ATTACK = slice(175, 226)
+
+
+def leuven_track(number):
+    """Return the positions of a track that leads away from the array. The next one lies 5 mm along +x."""
+    start = np.array([-1.437 + STEP_M * (number - 1), 1.155, HEIGHT_M])
+    return start + np.outer(np.arange(TRACK_LENGTH), [0, STEP_M, 0])
 
 
 def spliced(true, other, rows):

@@ -26,7 +26,7 @@ from gnuradio.phyguard.recordings.dataset_writer import new_dataset
 from gnuradio.phyguard.simulate.examples import simulate_examples
 from release_support import variant, wait_for
 
-PHYGUARD = "gnuradio.phyguard.cli.main:main"
+MAIN = "gnuradio.phyguard.cli.main:main"
 PATIENCE_S = 400
 
 
@@ -47,7 +47,7 @@ def living_processes():
 class Command:
     """A ``phyguard`` command in a process of its own, which ends with the test's process at the latest."""
 
-    def __init__(self, path, *argv, host=(), target=PHYGUARD, **environment):
+    def __init__(self, path, *argv, host=(), target=MAIN, **environment):
         self._out, self._log = path.with_suffix(".out"), path.with_suffix(".log")
         launcher = [sys.executable, "-m", "gnuradio.phyguard.fleet.processes", target]
         paths = os.pathsep.join(filter(None, [str(Path(__file__).parent), os.environ.get("PYTHONPATH")]))

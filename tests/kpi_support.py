@@ -1,11 +1,15 @@
 """Stand-ins for KPI equipment, and a way to watch a live source."""
 
+import json
+import math
+import multiprocessing
 import os
 import pty
 import queue
 import select
 import socket
 import threading
+import time
 import tty
 from contextlib import contextmanager
 
@@ -105,3 +109,25 @@ def srsran_report(ues=1, **changes):
     ue |= {"pusch_snr_db": 24.5, "ul_mcs": 26, "ul_brate": 1e7, "ul_nof_ok": 430, "ul_nof_nok": 0, "bsr": 0}
     listed = [{"ue_container": ue | {"rnti": 17921 + n} | changes} for n in range(ues)]
     return {"timestamp": 1700671417.005, "ue_list": listed}
+
+
+def _send_reports(port, per_s, ues):
+    report, start_s, sent = json.dumps(srsran_report(ues)).encode(), time.monotonic(), 0
+    with socket.socket(type=socket.SOCK_DGRAM) as udp:
+        while multiprocessing.parent_process().is_alive():
+            for _ in range(due := min(1000, math.ceil((time.monotonic() - start_s) * per_s) - sent)):
+                udp.sendto(report, ("127.0.0.1", port))
+            sent += due
+            time.sleep(max(0.0005, start_s + sent / per_s - time.monotonic()))
+
+
+@contextmanager
+def gnb(port, per_s, ues=1):
+    """Meanwhile send an srsRAN gNB's reports to this port on loopback, from a process of its own."""
+    sender = multiprocessing.Process(target=_send_reports, args=(port, per_s, ues), daemon=True)
+    sender.start()
+    try:
+        yield
+    finally:
+        sender.terminate()
+        sender.join()

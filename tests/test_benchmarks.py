@@ -1,5 +1,6 @@
 """The scripts that time the interfaces and their growth notice what they are meant to."""
 
+import ast
 import importlib
 
 import pytest
@@ -11,6 +12,18 @@ from support import ROOT
 def script(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "tests/benchmarks")
     return importlib.import_module
+
+
+def test_what_the_benchmarks_import_from_the_package_exists():
+    """Some run as soon as they are imported, so only their import statements are."""
+    statements = [
+        node
+        for path in (ROOT / "tests/benchmarks").glob("*.py")
+        for node in ast.walk(ast.parse(path.read_text()))
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("gnuradio.phyguard")
+    ]
+    assert len(statements) > 50
+    exec(compile(ast.Module(statements, []), "the benchmarks", "exec"), {})
 
 
 def test_every_command_and_block_has_a_row(script, monkeypatch):

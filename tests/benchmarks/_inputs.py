@@ -4,23 +4,21 @@ import functools
 import inspect
 import json
 import os
-import socket
 import sys
-import threading
-import time
-from contextlib import contextmanager
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import numpy as np
-from _measuring import PHYGUARD, measure
+from _measuring import measure
+from csi_scenes import leuven_track
 from day_log import write_day
 from gnuradio.phyguard.csi.geometry import Array
 from gnuradio.phyguard.models.labels import KINDS
-from gnuradio.phyguard.simulate.room import Room, leuven_array, leuven_track, survey_grid
+from gnuradio.phyguard.simulate.room import Room, leuven_array, survey_grid
 from gnuradio.phyguard.simulate.site import CHANNELS
-from gnuradio.phyguard.simulate.wifi_frames import data_frame, modulate, receive
+from support import PHYGUARD
+from wifi_frames import data_frame, modulate, receive
 
 _KPI_RANGES = {
     "rssi_dbm": (-90, -40),
@@ -165,39 +163,3 @@ def _repeat(data, times, path):
     with path.open("wb") as file:
         for _ in range(times):
             file.write(data)
-
-
-def free_port(kind=socket.SOCK_STREAM):
-    with socket.socket(type=kind) as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-@contextmanager
-def gnb(port, rate_hz):
-    """Meanwhile send an srsRAN gNB's metrics to this port on loopback."""
-    done = threading.Event()
-
-    def send():
-        with socket.socket(type=socket.SOCK_DGRAM) as out:
-            start_s, count = time.monotonic(), 0
-            while not done.wait(start_s + count / rate_hz - time.monotonic()):
-                count += 1
-                ue = {
-                    "rnti": 17921,
-                    "cqi": 9 + count % 6,
-                    "dl_mcs": 27,
-                    "dl_nof_ok": 352,
-                    "dl_nof_nok": count % 9,
-                }
-                ue |= {"dl_brate": 291680.0, "pusch_snr_db": 24.0, "ul_mcs": 26, "ul_brate": 1.2e7, "bsr": 0}
-                message = {"timestamp": time.time(), "ue_list": [{"ue_container": ue}]}
-                out.sendto(json.dumps(message).encode(), ("127.0.0.1", port))
-
-    thread = threading.Thread(target=send)
-    thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        thread.join()

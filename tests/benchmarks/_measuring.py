@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from gnuradio import phyguard
 
-PHYGUARD = [sys.executable, "-m", "gnuradio.phyguard"]
 _ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",

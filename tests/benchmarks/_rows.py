@@ -1,22 +1,22 @@
 """What interfaces.py times. Each row varies one thing about the usual case."""
 
-import socket
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 import _graphs as graphs
-from _inputs import free_port
-from _measuring import PHYGUARD
+from gnuradio.phyguard.fleet.processes import free_addresses
 from gnuradio.phyguard.models.model import DEFAULT_MODEL
+from kpi_support import free_udp_port
+from support import PHYGUARD
 
 COMMAND, GRC, BLOCKS, CLASSES = "command", "GRC script", "Python blocks", "plain classes"
 PACED = "s, paced"
-KPI_PORT = free_port(socket.SOCK_DGRAM)
+KPI_PORT = free_udp_port()
 
 _FLEET = """
-phyguard fleet init --address 127.0.0.1:$1
+phyguard fleet init --address $1
 phyguard fleet add-node roof
 phyguard fleet server & server=$!
 phyguard fleet node roof.bundle --store node --data "$2" & node=$!
@@ -108,7 +108,7 @@ def learning_commands(inputs):
         return command(name, detail, lambda size: [inputs.dataset(size), *options], (60, large), "windows")
 
     def fleet(_):
-        return ["bash", "-ec", _FLEET, "fleet", free_port(), inputs.dataset(60), DEFAULT_MODEL]
+        return ["bash", "-ec", _FLEET, "fleet", *free_addresses(1), inputs.dataset(60), DEFAULT_MODEL]
 
     simulated = ("--seed", inputs.seed, "-o", "set")
     yield command("dataset simulate", "", lambda size: ["--windows", size, *simulated], (10, 400), "windows")

@@ -5,12 +5,17 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 from types import SimpleNamespace
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from support import PHYGUARD
 
 
 def phyguard(*argv):
     """Run a command on one thread. Return its result, its CPU and wall seconds, and its peak memory."""
-    command = [sys.executable, "-m", "gnuradio.phyguard", *map(str, argv), "--json"]
+    command = [*PHYGUARD, *map(str, argv), "--json"]
     environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     began_s = time.monotonic()
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as process:

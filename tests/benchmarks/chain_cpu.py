@@ -5,7 +5,6 @@ Targets, with 1 kHz KPIs and a 50 ms hop: 56 MS/s with nothing shed, and 20 MS/s
 """
 
 import json
-import multiprocessing
 import subprocess
 import tempfile
 import time
@@ -14,10 +13,9 @@ from pathlib import Path
 
 import numpy as np
 from _jamming import options
-from capped import PHYGUARD
 from gnuradio.phyguard.core.clock import parse_utc
-from kpi_live import gnb
-from kpi_support import free_udp_port
+from kpi_support import free_udp_port, gnb
+from support import PHYGUARD
 
 CASES = [(20, 1000, 0.05), (56, 1000, 0.05), (20, 1, 0.5), (61.44, 1000, 0.05), (1, 1000, 0.05)]
 
@@ -34,18 +32,18 @@ def cpu_s(pid):
 
 def measure(air, msps, kpi_hz, hop_s, seconds):
     port = free_udp_port()
-    sender = multiprocessing.Process(target=gnb, args=(port, kpi_hz, 1), daemon=True)
-    sender.start()
     command = [*PHYGUARD, "monitor", air, "--repeat", "--rate", f"{msps}M", "--hop", hop_s, "--json"]
     command += ["--duration", seconds + 4, "--kpi-source", f"srsran:udp://127.0.0.1:{port}"]
     verdicts, marks = [], []
-    with subprocess.Popen(map(str, command), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+    with (
+        gnb(port, kpi_hz),
+        subprocess.Popen(map(str, command), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process,
+    ):
         for verdict in map(json.loads, process.stdout):
             verdicts.append(verdict | {"read_s": time.time()})
             if len(marks) < 2 and verdict["end"] >= 3 + len(marks) * seconds:
                 marks.append((time.monotonic(), verdict["end"], cpu_s(process.pid)))
                 status = Path(f"/proc/{process.pid}/status").read_text()
-    sender.terminate()
     wall_s, stream_s, threads = (last - first for first, last in zip(*marks, strict=True))
     due = round((seconds + 4 - 0.5) / hop_s) + 1
     latency = np.percentile([v["latency_ms"] for v in verdicts], [50, 99])

@@ -11,7 +11,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import numpy as np
-from csi_scenes import ATTACK, alarms, spliced
+from csi_scenes import ATTACK, alarms, leuven_track, spliced
 from gnuradio.phyguard.core.errors import PhyGuardError
 from gnuradio.phyguard.csi.calibration import Calibration
 from gnuradio.phyguard.csi.detector import Detector
@@ -20,7 +20,7 @@ from gnuradio.phyguard.csi.snapshots import Snapshots
 from gnuradio.phyguard.csi.survey import from_survey
 from gnuradio.phyguard.csi.training import train
 from gnuradio.phyguard.recordings.csi import open_tracks
-from gnuradio.phyguard.simulate.room import Room, leuven_track, survey_grid
+from gnuradio.phyguard.simulate.room import Room, survey_grid
 from matplotlib.figure import Figure
 from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
 from sklearn.svm import OneClassSVM

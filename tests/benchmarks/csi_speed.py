@@ -12,7 +12,7 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import numpy as np
-from csi_scenes import ATTACK, joined, small_array, spliced, standing
+from csi_scenes import ATTACK, joined, leuven_track, small_array, spliced, standing
 from gnuradio import blocks
 from gnuradio.phyguard.blocks.csi_source import csi_source
 from gnuradio.phyguard.csi.detector import Detector
@@ -21,10 +21,10 @@ from gnuradio.phyguard.csi.paper_rule import PaperRule
 from gnuradio.phyguard.csi.survey import from_survey
 from gnuradio.phyguard.csi.training import train
 from gnuradio.phyguard.flowgraphs.spoofing import SpoofingChain
-from gnuradio.phyguard.simulate.room import Room, leuven_track, survey_grid
-from gnuradio.phyguard.simulate.wifi_frames import data_frame, modulate, receive
+from gnuradio.phyguard.simulate.room import Room, survey_grid
 from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import StandardScaler
+from wifi_frames import data_frame, modulate, receive
 
 
 def plain_features(snapshot, response):

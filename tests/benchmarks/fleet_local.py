@@ -13,6 +13,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from fleet_support import PATIENCE_S, Federation, Network, accuracy, simulated_once
 from release_support import wait_for
+from support import PHYGUARD
 
 
 def local(data, scratch):
@@ -22,17 +23,7 @@ def local(data, scratch):
         scratch / "model.onnx",
     )
     options = ["--nodes", "4", "--rounds", "10", "--classes-per-node", "2", "--from-scratch", "--json"]
-    command = [
-        sys.executable,
-        "-m",
-        "gnuradio.phyguard",
-        "fleet",
-        "local",
-        train.paths[0],
-        *options,
-        "-o",
-        model,
-    ]
+    command = [*PHYGUARD, "fleet", "local", train.paths[0], *options, "-o", model]
     began_s = time.monotonic()
     lines = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines()
     wall_s, usage = time.monotonic() - began_s, resource.getrusage(resource.RUSAGE_CHILDREN)

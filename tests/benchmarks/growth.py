@@ -13,7 +13,8 @@ import tempfile
 from pathlib import Path
 
 from _inputs import Inputs
-from _measuring import PHYGUARD, Failed, measure_afresh, table_head, table_line
+from _measuring import Failed, measure_afresh, table_head, table_line
+from support import PHYGUARD
 
 _MOST_TIME, _MOST_MEMORY = 15, 1.2
 _LEAST_CPU_S, _LEAST_MB = 0.2, 20

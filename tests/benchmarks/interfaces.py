@@ -17,11 +17,13 @@ from contextlib import nullcontext
 from pathlib import Path
 from unittest.mock import MagicMock
 
-from _inputs import Inputs, gnb
-from _measuring import PHYGUARD, Failed, measure, measure_afresh, table_head, table_line
+from _inputs import Inputs
+from _measuring import Failed, measure, measure_afresh, table_head, table_line
 from _rows import BLOCKS, COMMAND, GRC, KPI_PORT, PACED, all_rows
 from gnuradio import phyguard
 from gnuradio.phyguard.cli.main import COMMANDS
+from kpi_support import gnb
+from support import PHYGUARD
 
 _LEAST_CPU_S = 0.1
 """A smaller difference between two runs is noise."""

@@ -1,10 +1,7 @@
 """The CPU and memory that a KPI Source takes, from a mock gNB on loopback: at 1 kHz, and in floods."""
 
 import argparse
-import json
-import multiprocessing
 import resource
-import socket
 import sys
 import time
 from pathlib import Path
@@ -14,7 +11,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 import pmt
 from gnuradio import gr, phyguard
 from gnuradio.phyguard.blocks._guard import Guarded
-from kpi_support import free_udp_port, srsran_report
+from kpi_support import free_udp_port, gnb
 
 CASES = {  # reports a second, UEs in each, and whether the listener takes batches as the KPI Tagger does
     "1 kHz, batches": (1000, 1, True),
@@ -35,29 +32,17 @@ class listener(Guarded, gr.basic_block):
         self.samples += pmt.length(message) // 30 if pmt.is_f64vector(message) else 1
 
 
-def gnb(port, per_s, ues):
-    report, start_s, sent = json.dumps(srsran_report(ues)).encode(), time.monotonic(), 0
-    with socket.socket(type=socket.SOCK_DGRAM) as udp:
-        while True:
-            while sent < (time.monotonic() - start_s) * per_s:
-                udp.sendto(report, ("127.0.0.1", port))
-                sent += 1
-            time.sleep(0.0005)
-
-
 def measure(name, seconds):
     per_s, ues, takes_batches = CASES[name]
     port, top, sink = free_udp_port(), gr.top_block(), listener(takes_batches)
     source = phyguard.kpi_source("srsran", str(port))
     top.msg_connect(source, "kpi", sink, "kpi")
-    sender = multiprocessing.Process(target=gnb, args=(port, per_s, ues), daemon=True)
-    sender.start()
-    top.start()
-    time.sleep(1)
-    cpu_s, samples = time.process_time(), sink.samples
-    time.sleep(seconds)
-    share, rate = (time.process_time() - cpu_s) / seconds, (sink.samples - samples) / seconds
-    sender.terminate()
+    with gnb(port, per_s, ues):
+        top.start()
+        time.sleep(1)
+        cpu_s, samples = time.process_time(), sink.samples
+        time.sleep(seconds)
+        share, rate = (time.process_time() - cpu_s) / seconds, (sink.samples - samples) / seconds
     top.stop()
     top.wait()
     peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024

@@ -14,6 +14,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from browser import CHROMIUM, chromium
 from day_log import write_day
+from support import PHYGUARD
 
 
 def timed(step, work):
@@ -47,7 +48,7 @@ with tempfile.TemporaryDirectory() as scratch:
     schedule, page = folder / "schedule.csv", folder / "day.html"
     schedule.write_text("start,end,label\n" + "".join(f"{on},{off},{kind}\n" for on, off, kind in jammers))
     print(f"Synthetic verdicts with 12 KPIs: {sum(log.stat().st_size for log in logs) / 1e6:.0f} MB")
-    command = [sys.executable, "-m", "gnuradio.phyguard", "report", *logs, "--schedule", schedule, "-o", page]
+    command = [*PHYGUARD, "report", *logs, "--schedule", schedule, "-o", page]
     timed("phyguard report", lambda: print(f"peak memory: {peak_mb(command):.0f} MB"))
     print(f"page: {page.stat().st_size / 1e6:.2f} MB (target: under 10 MB)")
     if CHROMIUM:

@@ -7,13 +7,24 @@ import sys
 import tempfile
 from pathlib import Path
 
-from gnuradio.phyguard.flowgraphs.bench import write_air
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from gnuradio.phyguard.recordings.sigmf_writer import write_sigmf
+from gnuradio.phyguard.simulate.iq import Scene
+from gnuradio.phyguard.simulate.jammers import typical_jammer
+from support import PHYGUARD
 
 SHORT_S, LONG_S = 3, 13
 
 
+def write_air(folder):
+    """A million jammed samples, to be looped at 20 MS/s."""
+    samples = Scene.draw(0, "lte_fdd", 10e6).next([typical_jammer("wideband", 10e6, 10)]).samples
+    return write_sigmf(folder / "air", [samples], 20e6, sample_format="cf32")
+
+
 def measure(*options):
-    command = [sys.executable, "-m", "gnuradio.phyguard", "monitor", "--json", *map(str, options)]
+    command = [*PHYGUARD, "monitor", "--json", *map(str, options)]
     process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     verdicts = [json.loads(line) for line in process.stdout]
     _, status, usage = os.wait4(process.pid, 0)
@@ -23,7 +34,7 @@ def measure(*options):
 
 with tempfile.TemporaryDirectory() as scratch:
     folder = Path(scratch)
-    plain = (write_air(folder), "--rate", "20M", "--repeat")
+    plain = (write_air(folder), "--repeat")
     served = (*plain, "--log", folder / "log", "--metrics", 0, "--zmq", 0)
     for name, options in {
         "plain (target: under 300 MB)": plain,

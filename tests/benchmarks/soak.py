@@ -5,10 +5,8 @@ and signed models arrive in a store. The exit status is 1 if a check fails.
 """
 
 import argparse
-import itertools
 import json
 import re
-import socket
 import statistics
 import subprocess
 import sys
@@ -18,6 +16,8 @@ import time
 from http.client import HTTPConnection
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
 from gnuradio.phyguard.core.clock import parse_utc
 from gnuradio.phyguard.fleet.folder import Fleet
 from gnuradio.phyguard.fleet.keys import load_signing_key
@@ -26,10 +26,11 @@ from gnuradio.phyguard.models.signing import sign
 from gnuradio.phyguard.recordings.sigmf_writer import write_sigmf
 from gnuradio.phyguard.simulate.iq import STRETCH_S, Scene
 from gnuradio.phyguard.simulate.jammers import typical_jammer
+from kpi_support import free_udp_port, gnb
+from support import PHYGUARD
 
 HOP_S, WINDOW_S, KPI_RATE_HZ = 0.05, 0.5, 1000
 CLEAN_S, JAMMED_S = 3, 1
-UE = {"rnti": 17921, "cqi": 15, "dl_mcs": 27, "dl_nof_ok": 900, "dl_nof_nok": 0, "dl_brate": 2e7}
 # How far the last part's median may lie above the first's: an amount, and a share.
 ALLOWED = {
     "resident memory (MB)": (10, 0),
@@ -48,17 +49,6 @@ def write_air(folder, rate_hz):
     return write_sigmf(folder / "air", pieces, rate_hz, 1.8425e9)
 
 
-def send_kpis(port, done):
-    message = json.dumps({"ue_list": [{"ue_container": UE}]}).encode()
-    with socket.socket(type=socket.SOCK_DGRAM) as udp:
-        began_s = time.monotonic()
-        for count in itertools.count():
-            time.sleep(max(0, began_s + count / KPI_RATE_HZ - time.monotonic()))
-            if done.is_set():
-                return
-            udp.sendto(message, ("127.0.0.1", port))
-
-
 def release(fleet, number):
     key = load_signing_key((fleet.folder / "signing.key").read_bytes())
     model = DEFAULT_MODEL.read_bytes() + b"\x32\x08" + b"%08d" % number  # ONNX's doc_string, for another id
@@ -73,20 +63,17 @@ def scrape(port):
     return {name: float(value) for name, value in (x.rsplit(" ", 1) for x in lines if x[0] != "#")}
 
 
-def soak(folder, args):
+def soak(folder, args, kpi_port):
     """Return each figure's samples as (seconds, value), the verdicts, and what the run ended with."""
     fleet, errors = Fleet.create(folder / "fleet", "127.0.0.1"), folder / "stderr"
     release(fleet, swaps := 1)
-    with socket.socket(type=socket.SOCK_DGRAM) as udp:
-        udp.bind(("127.0.0.1", 0))
-        kpi_port = udp.getsockname()[1]
     command = [
-        *(sys.executable, "-m", "gnuradio.phyguard", "monitor", write_air(folder, args.rate), "--repeat"),
+        *(*PHYGUARD, "monitor", write_air(folder, args.rate), "--repeat"),
         *("--duration", round(60 * args.minutes), "--hop", HOP_S, "--json", "--store", fleet.folder),
         *("--kpi-source", f"srsran:udp://127.0.0.1:{kpi_port}", "--metrics", 0, "--zmq", 0),
         *("--log", folder / "log", "--log-size", "2M", "--log-keep", 1000, "--events", folder / "events"),
     ]
-    samples, verdicts, done = {name: [] for name in ALLOWED}, [], threading.Event()
+    samples, verdicts = {name: [] for name in ALLOWED}, []
     began_s, metrics, cpu = time.monotonic(), {}, None
 
     def note(name, value):
@@ -102,7 +89,6 @@ def soak(folder, args):
         process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, stderr=stderr)
     reader = threading.Thread(target=read, daemon=True)
     reader.start()
-    threading.Thread(target=send_kpis, args=(kpi_port, done), daemon=True).start()
     try:
         while not verdicts and process.poll() is None:
             time.sleep(0.1)
@@ -123,7 +109,6 @@ def soak(folder, args):
         status = process.wait(120)
         reader.join()
     finally:
-        done.set()
         process.kill()
     return samples, verdicts, metrics, swaps, status
 
@@ -175,8 +160,8 @@ def main():
     parser.add_argument("--swap", type=float, default=3, help="seconds between releases")
     args = parser.parse_args()
     print(f"{args.minutes:g} minutes of simulated air at {args.rate / 1e6:g} MS/s", flush=True)
-    with tempfile.TemporaryDirectory() as scratch:
-        samples, verdicts, *ending = soak(Path(scratch), args)
+    with tempfile.TemporaryDirectory() as scratch, gnb(port := free_udp_port(), KPI_RATE_HZ):
+        samples, verdicts, *ending = soak(Path(scratch), args, port)
         total_s = samples["threads"][-1][0]
         checks = [*growth(samples, total_s), *accounts(Path(scratch), args, verdicts, *ending)]
         troubles = re.findall(r".*(?:warning|error).*", Path(scratch, "stderr").read_text())

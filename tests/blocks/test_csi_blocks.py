@@ -10,6 +10,7 @@ from csi_scenes import (
     STATIONS,
     joined,
     laboratory,
+    leuven_track,
     small_array,
     spliced,
     standing,
@@ -28,8 +29,8 @@ from gnuradio.phyguard.csi.training import train
 from gnuradio.phyguard.flowgraphs.runner import run
 from gnuradio.phyguard.flowgraphs.spoofing import SpoofingChain
 from gnuradio.phyguard.recordings.csi import open_tracks
-from gnuradio.phyguard.simulate.room import Room, leuven_track
-from gnuradio.phyguard.simulate.wifi_frames import data_frame
+from gnuradio.phyguard.simulate.room import Room
+from wifi_frames import data_frame
 
 
 def run_chain(*chain, ports=(), tick=None):

@@ -24,7 +24,7 @@ from gnuradio.phyguard.csi.estimator import Estimator
 from gnuradio.phyguard.csi.snapshots import Snapshots
 from gnuradio.phyguard.flowgraphs.runner import run
 from gnuradio.phyguard.recordings.csi import open_tracks, write_csi
-from gnuradio.phyguard.simulate.wifi_frames import data_frame
+from wifi_frames import data_frame
 
 air = cache(three_stations)
 

@@ -5,11 +5,20 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from csi_scenes import ATTACK, STATIONS, laboratory, small_array, spliced, standing, three_stations
+from csi_scenes import (
+    ATTACK,
+    STATIONS,
+    laboratory,
+    leuven_track,
+    small_array,
+    spliced,
+    standing,
+    three_stations,
+)
 from gnuradio import blocks, gr
 from gnuradio.phyguard.flowgraphs import csi_record
 from gnuradio.phyguard.recordings.csi import open_tracks, write_csi
-from gnuradio.phyguard.simulate.room import Room, leuven_track, survey_grid
+from gnuradio.phyguard.simulate.room import Room, survey_grid
 
 
 @pytest.fixture(autouse=True)

@@ -1,10 +1,10 @@
 import argparse
 import subprocess
-import sys
 
 import pytest
 from gnuradio.phyguard.cli import _kpi_options
 from kpi_support import station_dump
+from support import PHYGUARD
 
 
 def test_json_output_reads_back_as_a_log(cli, tmp_path):
@@ -26,7 +26,7 @@ def test_mapped_column_as_text(cli, tmp_path):
 
 
 def test_probe_against_the_responder():
-    command = [sys.executable, "-m", "gnuradio.phyguard", "kpi", "--duration", "120"]
+    command = [*PHYGUARD, "kpi", "--duration", "120"]
     with subprocess.Popen([*command, "--echo", "0"], stderr=subprocess.PIPE, text=True) as responder:
         try:
             *_, host, _, port = responder.stderr.readline().split()

@@ -10,6 +10,7 @@ from csi_scenes import (
     intel_places,
     joined,
     laboratory,
+    leuven_track,
     leuven_users,
     small_array,
     spliced,
@@ -23,7 +24,7 @@ from gnuradio.phyguard.csi.snapshots import Tuning
 from gnuradio.phyguard.csi.survey import from_survey
 from gnuradio.phyguard.csi.training import train
 from gnuradio.phyguard.recordings.csi import open_tracks
-from gnuradio.phyguard.simulate.room import Room, leuven_array, leuven_track, survey_grid
+from gnuradio.phyguard.simulate.room import Room, leuven_array, survey_grid
 from gnuradio.phyguard.simulate.room_scene import circle
 
 

@@ -4,7 +4,7 @@ from csi_scenes import STATIONS, three_stations
 from gnuradio.phyguard.core.errors import InputError
 from gnuradio.phyguard.csi.estimator import Estimator
 from gnuradio.phyguard.recordings.iq import open_recording
-from gnuradio.phyguard.simulate.wifi_frames import receive
+from wifi_frames import receive
 
 
 def frames_of(estimator, samples, piece=5000):

@@ -6,16 +6,15 @@ from functools import cache
 import numpy as np
 import pmt
 import pytest
-from csi_scenes import laboratory, radio_model, spliced, tag, three_stations
+from csi_scenes import laboratory, leuven_track, radio_model, spliced, tag, three_stations
 from gnuradio import blocks, gr, phyguard
 from gnuradio.phyguard.csi.detector import Detector
 from gnuradio.phyguard.csi.estimator import Estimator
 from gnuradio.phyguard.csi.snapshots import Snapshots, Tuning
 from gnuradio.phyguard.flowgraphs.runner import run
-from gnuradio.phyguard.simulate.room import leuven_track
-from gnuradio.phyguard.simulate.wifi_frames import receive
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from wifi_frames import receive
 
 SEQUENCE = np.exp(-1j * np.pi * 25 * np.arange(127) * np.arange(1, 128) / 127)
 

@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 import pytest
 from capped import capped
-from csi_scenes import laboratory, radio_model
+from csi_scenes import laboratory, leuven_track, radio_model
 from gnuradio.phyguard.core.errors import InputError, PhyGuardError
 from gnuradio.phyguard.core.jsonlines import to_line
 from gnuradio.phyguard.csi.calibration import Calibration
@@ -22,7 +22,6 @@ from gnuradio.phyguard.csi.model import Model
 from gnuradio.phyguard.csi.snapshots import Snapshots
 from gnuradio.phyguard.recordings.csi import open_tracks, write_csi
 from gnuradio.phyguard.recordings.csi_journal import Journal
-from gnuradio.phyguard.simulate.room import leuven_track
 from hypothesis import given
 from hypothesis import strategies as st
 

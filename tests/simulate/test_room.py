@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from gnuradio.phyguard.simulate.room import Room, leuven_track
+from csi_scenes import leuven_track
+from gnuradio.phyguard.simulate.room import Room
 
 
 def test_without_reflections_the_channel_is_the_direct_wave():

@@ -1,7 +1,7 @@
 """A transmitter in a room, heard by an array with a receiver's errors.
 
-The defaults are the KU Leuven laboratory: 64 antennas 70 mm apart, 100 subcarriers at 2.61 GHz, and tracks of
-251 snapshots 5 mm apart. Walls, floor and ceiling mirror the transmitter, and furniture scatters it.
+The defaults are the KU Leuven laboratory: 64 antennas 70 mm apart, and 100 subcarriers at 2.61 GHz.
+Walls, floor and ceiling mirror the transmitter, and furniture scatters it.
 """
 
 from dataclasses import replace
@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..csi.calibration import Calibration
 from ..csi.geometry import LIGHT_M_S, Array, phasor
 from ..csi.snapshots import BATCH, Snapshots
-from ..recordings.csi_leuven import FREQUENCIES_HZ, TRACK_LENGTH
+from ..recordings.csi_leuven import FREQUENCIES_HZ
 
 STEP_M = 0.005
 HEIGHT_M = 0.4
@@ -22,12 +22,6 @@ _CORNERS_M = np.array([[-3.5, -0.6, 0.0], [3.5, 6.0, 3.0]])
 
 def leuven_array() -> Array:
     return Array(np.outer(31.5 - np.arange(64), [0.07, 0, 0]) + np.array([0, 0, 1.0]), FREQUENCIES_HZ)
-
-
-def leuven_track(number: float, step_m: float = STEP_M) -> NDArray:
-    """Return the positions of a track that leads away from the array. The next one lies 5 mm along +x."""
-    start = np.array([-1.437 + STEP_M * (number - 1), 1.155, HEIGHT_M])
-    return start + np.outer(np.arange(TRACK_LENGTH), [0, step_m, 0])
 
 
 def survey_grid(side: int = 5) -> NDArray:

@@ -4,9 +4,8 @@ import zlib
 from collections.abc import Sequence
 
 import numpy as np
+from gnuradio.phyguard.csi import wifi
 from numpy.typing import NDArray
-
-from ..csi import wifi
 
 _SHORT_TRAINING = dict(
     zip((*range(-24, 0, 4), *range(4, 25, 4)), (1, -1, 1, -1, -1, 1, -1, -1, 1, 1, 1, 1), strict=True)
