@@ -38,6 +38,7 @@ documentation: |-
 
   Input rows: from the Waterfall.
   Input kpi: dicts such as {'time': 1767225600.5, 'snr_db': 21.0}. Time is in epoch seconds; without it, now.
+  Live, more than 5,000 a second are dropped and counted.
   Output rows: the same rows, with kpi tags.
   Output done: a message when the stream ends, to stop a source of your own.
 

@@ -47,7 +47,7 @@ documentation: |-
   Output windows: for the FedJam Classifier and the Window Recorder.
 
   Window: must be the length that the model was trained on; 0.5 s for the default model.
-  Hop: from one window's start to the next, 0.05 s or more; 0 for the window's length.
+  Hop: from one window's start to the next, 0.05 s to a day; 0 for the window's length.
   KPI Steps: how many values of each KPI a window holds.
   KPI Pooling: a step is the average over its time, or the value at one instant.
   KPI Hold: how long a KPI's last value stands before it is masked.

@@ -14,7 +14,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from .. import __version__
-from ..core.clock import parse_utc
+from ..core.addresses import join_address
+from ..core.clock import parse_utc, wall_offset_s
 from ..core.errors import InputError
 from ..core.log import log
 from ..models.labels import KNOWN_LABELS, NO_DATA
@@ -77,7 +78,7 @@ class _Server(ThreadingHTTPServer):
 class _Metrics(Collector):
     def __init__(self, chain: str, sensor: "Sensor", outputs: Outputs) -> None:
         self._chain, self._sensor, self._outputs = chain, sensor, outputs
-        self._clock_s, self._settled_s = time.time() - time.monotonic(), 0.0
+        self._clock_s, self._settled_s = wall_offset_s(), 0.0
         self.registry = prometheus.CollectorRegistry()
         ours: dict = {"namespace": "phyguard", "registry": self.registry}
         self._verdicts = prometheus.Counter("verdicts", "Verdicts given", ["label"], **ours)
@@ -113,8 +114,8 @@ class _Metrics(Collector):
     def _since(self, utc: str) -> float | None:
         """Return None while a step of the host's clock would count as latency."""
         now_s, steady_s = time.time(), time.monotonic()
-        if abs(now_s - steady_s - self._clock_s) > _CLOCK_STEP_S:
-            self._clock_s, self._settled_s = now_s - steady_s, steady_s + _SETTLING_S
+        if abs((clock_s := wall_offset_s()) - self._clock_s) > _CLOCK_STEP_S:
+            self._clock_s, self._settled_s = clock_s, steady_s + _SETTLING_S
         return None if steady_s < self._settled_s else max(0.0, now_s - parse_utc(utc))
 
     def event(self, event: Record) -> None:
@@ -167,7 +168,7 @@ def serving(address: tuple[str, int], chain: str, sensor: "Sensor", outputs: Out
     # First, so that whoever has seen a record finds it counted.
     outputs.verdict_listeners.insert(0, metrics.verdict)
     outputs.event_listeners.insert(0, metrics.event)
-    log.info("metrics are at http://%s:%d/metrics", f"[{host}]" if ":" in host else host, server.server_port)
+    log.info("metrics are at http://%s/metrics", join_address(host, server.server_port))
     try:
         yield
     finally:

@@ -17,7 +17,6 @@ from ..blocks.recording_source import recording_source
 from ..blocks.waterfall import waterfall
 from ..blocks.window_synchronizer import window_synchronizer
 from ..core.clock import parse_utc
-from ..core.errors import InputError
 from ..jamming.rows import check_rate, default_fft_size
 from ..jamming.window import Window
 from ..kpi.logs import read_log
@@ -59,10 +58,7 @@ class WindowFlowgraph(Listening, gr.top_block):
         self.tagger = kpi_tagger("" if kpis is None else kpis)
         self.kpi_sources = [kpi_source(**settings) for settings in feed.kpi_sources]
         if isinstance(source, Recording):
-            if source.channels != 1:
-                raise InputError(
-                    f"{source.path} has {source.channels} channels: the jamming detector takes one"
-                )
+            source.require_one_channel()
             origin_s = parse_utc(feed.start_time) if feed.start_time else source.start_utc_s
             if kpis is not None and (origin_s or not feed.paced):
                 span_s = math.inf if feed.repeat else source.span_s

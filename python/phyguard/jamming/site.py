@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.errors import InputError
+from ..core.errors import DAMAGE, InputError
 from ..core.files import PathLike, atomic_write, read_at_most
 from ..core.units import format_hz, to_db
 from .levels import MEAN, measure_levels
@@ -87,7 +87,7 @@ class SiteProfile:
             newer = document["format"] == FORMAT and document["version"] > VERSION
             if not newer:
                 values = [np.array(document[item.name], float) for item in fields(cls)]
-        except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
+        except DAMAGE as error:
             raise damaged from error
         if newer:
             raise InputError(f"{path} is a version {document['version']} site profile: upgrade gr-phyguard")

@@ -58,6 +58,10 @@ class Recording:
     def frequency_hz(self) -> float | None:
         return self.captures[0].frequency_hz
 
+    def require_one_channel(self) -> None:
+        if self.channels != 1:
+            raise InputError(f"{self.path} has {self.channels} channels: the jamming detector takes one")
+
     def setting(self, name: str) -> float | None:
         """Return a radio setting that our own recordings note: ``gain_db`` or ``dc_offset_hz``."""
         return number(self.metadata.get("global", {}), f"phyguard:{name}", -math.inf, math.inf)

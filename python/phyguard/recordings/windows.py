@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.errors import InputError
 from ..jamming.rows import ROW_S, default_fft_size
 from ..jamming.synchronizer import Synchronizer
 from ..jamming.waterfall import Waterfall
@@ -24,10 +23,7 @@ def recording_windows(
     hop_s: float | None = None,
     fft_size: int | None = None,
 ) -> Iterator[Window]:
-    if recording.channels != 1:
-        raise InputError(
-            f"{recording.path} has {recording.channels} channels: the jamming detector takes one"
-        )
+    recording.require_one_channel()
     origin_s, synchronizer = recording.start_utc_s, Synchronizer(window_s, hop_s)
     if kpis:
         kpis.check(origin_s, recording.span_s)
