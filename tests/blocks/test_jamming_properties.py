@@ -10,7 +10,7 @@ from gnuradio.phyguard.kpi.replay import LogReplay
 from gnuradio.phyguard.models.model import Model
 from gnuradio.phyguard.recordings.iq import open_recording
 from gnuradio.phyguard.recordings.windows import recording_windows
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from jamming_support import quiet
 
@@ -39,6 +39,7 @@ def write_scene(folder, seed, rate, breaks):
 
 
 @settings(max_examples=settings().max_examples // 4)
+@example(seed=25, rate=0.5e6, size=256, hop_s=0.123, breaks=[], packet=2000, rows=1)
 @given(
     seed=st.integers(0, 2**32),
     rate=st.sampled_from([0.5e6, 0.777777e6, 1e6]),

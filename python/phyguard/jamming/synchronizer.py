@@ -45,7 +45,7 @@ class Synchronizer:
         self._next = 0
         self.arrived_s = self._judged_s = 0.0
         lay_out(pool_rows(np.zeros(1, ROW)), 0, 1, 1)  # these compile now, not while the radio runs
-        self._kpi_grid(0.0)
+        self._kpi_grid(0.0, 0)
         self._samples.thin(0.0)
 
     @property
@@ -105,7 +105,7 @@ class Synchronizer:
             *lay_out(rows, first, group, count),
             rate_hz,
             int(fft_size),
-            self._kpi_grid(start_s),
+            self._kpi_grid(start_s, first + self._length),
             start_s,
             self.window_s,
             frequency_hz,
@@ -119,8 +119,10 @@ class Synchronizer:
             number=self._next - 1,
         )
 
-    def _kpi_grid(self, start_s: float) -> NDArray[np.float32]:
+    def _kpi_grid(self, start_s: float, end_row: int) -> NDArray[np.float32]:
+        # A window may end a little after its last row. Whether the KPIs of that time have come is up to the scheduler.
         samples = self._samples.items
+        samples = samples[: samples[:, 0].searchsorted(end_row * ROW_S + 1e-6)]
         return self._kpis(samples[:, 0], samples[:, 1:], start_s, start_s + self.window_s)
 
 
