@@ -14,6 +14,12 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    """Start with the tests that take minutes, so that no core is left idle at the end."""
+    slow = ("test_manual.py", "fleet", "install")
+    items.sort(key=lambda item: not {item.path.name, item.path.parent.name}.intersection(slow))
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     if not SHARED_DATA.is_dir():

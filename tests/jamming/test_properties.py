@@ -29,17 +29,13 @@ def air(seed, kind):
     return (samples * (0.9 / np.abs(samples).max())).astype(np.complex64)
 
 
-def assert_alike(one, other, confidence):
-    assert (one["label"], one["coverage"]) == (other["label"], other["coverage"])
-    assert one["confidence"] == pytest.approx(other["confidence"], abs=confidence)
-
-
 @few
 @given(seeds, kinds, st.floats(-120, 90))
 def test_gain_changes_no_verdict(seed, kind, gain_db):
     samples = air(seed, kind)
     usual, other = (judge(*windows(samples * np.float32(g), RATE), MODEL) for g in (1, 10 ** (gain_db / 20)))
-    assert_alike(usual, other, 0.005)
+    assert (other["label"], other["coverage"]) == (usual["label"], 1)
+    assert other["confidence"] == pytest.approx(usual["confidence"], abs=0.005)
     assert other["power_dbfs"] - usual["power_dbfs"] == pytest.approx(gain_db, abs=0.11)
 
 
@@ -47,16 +43,15 @@ def test_gain_changes_no_verdict(seed, kind, gain_db):
 @given(seeds, kinds, st.sampled_from([("cs16", "<i2", 0), ("cs8", "i1", 0), ("cu8", "u1", 127.5)]))
 def test_the_sample_format_changes_no_verdict(tmp_path, seed, kind, sample_format):
     name, dtype, zero = sample_format
-    samples = air(seed, kind)
-    samples.tofile(tmp_path / "air.cf32")
-    scaled = samples.view(np.float32) * (np.iinfo(dtype.replace("u", "i")).max + 1) + zero
-    scaled.round().astype(dtype).tofile(tmp_path / f"air.{name}")
-    exact, rounded = (
+    full_scale = 2 ** (8 * np.dtype(dtype).itemsize - 1)
+    stored = (air(seed, kind).view(np.float32) * full_scale + zero).round()
+    stored.astype(dtype).tofile(tmp_path / f"air.{name}")
+    ((stored - zero) / full_scale).astype(np.float32).tofile(tmp_path / "air.cf32")
+    as_floats, as_integers = (
         judge(*recording_windows(open_recording(tmp_path / f"air.{ending}", RATE)), MODEL)
         for ending in ("cf32", name)
     )
-    assert_alike(exact, rounded, 0.005 if name == "cs16" else 0.1)
-    assert rounded["power_dbfs"] == pytest.approx(exact["power_dbfs"], abs=0.11)
+    assert as_integers == as_floats
 
 
 @few
