@@ -7,7 +7,7 @@ from ..core.errors import InputError
 
 FASTEST_REPLAY_HZ = 500e6
 """Samples a second. On replay, a block rests no longer than its input takes to gather at this speed."""
-_STEP_S = 0.016
+_STEP_S = 0.025
 
 
 def samples_in(duration_s: float, rate_hz: float) -> float:
@@ -18,7 +18,7 @@ def samples_in(duration_s: float, rate_hz: float) -> float:
 
 
 class Pacer:
-    """Lets items through no earlier than a radio would deliver them, in steps of a sixtieth of a second."""
+    """Lets items through no earlier than a radio would deliver them, in steps of a fortieth of a second."""
 
     def __init__(self, rate_hz: float) -> None:
         self._rate_hz = rate_hz

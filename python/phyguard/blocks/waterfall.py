@@ -25,7 +25,7 @@ _KEYS = {*_SETTINGS, _TIME, _REPLAY, _END}
 _LEAST_ROOM = 4  # rows: one that a tag cuts short, and what the fewest samples may need
 _BUFFER_S = {True: 0.1, None: 0.05, False: 0.0}
 _LEAST_BUFFER = 1 << 19
-_REST_S = 0.02
+_REST_S = 0.025
 
 
 class waterfall(Guarded, gr.basic_block):

@@ -73,7 +73,7 @@ def run(top: Any, tick: Callable[[], bool | None] | None = None) -> bool:
 
 def _pause(finished: threading.Event) -> bool:
     """On Python 3.10, ``finished.wait`` goes by the wall clock, and would oversleep if that were set back."""
-    for _ in range(3):
+    for _ in range(2):
         if not finished.is_set():
-            time.sleep(0.033)
+            time.sleep(0.05)
     return finished.is_set()

@@ -10,8 +10,6 @@ from .levels import Levels
 from .site import SiteProfile
 from .window import CELLS, Window
 
-_CELLS = np.arange(float(CELLS))
-
 
 class Air:
     """A window and the site's usual levels. All but ``levels`` is relative to the window's total power."""
@@ -20,7 +18,6 @@ class Air:
         self.window, self.levels, self.scale = window, levels, np.float32(1 / levels.total)
         self.power = levels.power * self.scale
         self.usual = None if site is None else site.typical * self.scale
-        (self._known,) = window.counted.nonzero()
 
     def band_of(self, excess: NDArray, doubt: NDArray, label: str) -> tuple[slice, NDArray]:
         """Return the band, and the excess carried across the cells at DC."""
@@ -28,7 +25,7 @@ class Air:
         return fit_band(excess, self.across_dc(doubt), label), excess
 
     def across_dc(self, values: NDArray) -> NDArray:
-        return np.interp(_CELLS, self._known, values[self._known])
+        return _bridged(np.array(values, np.float64), self.window.counted)
 
     def series(self, cells: slice | NDArray) -> NDArray:
         """Return the mean power of some cells, row by row. Those at DC count only if there are no others."""
@@ -56,3 +53,16 @@ def duty_of(series: NDArray, low: float, high: float) -> float:
     for value in series:
         total += min(max((value - low) / (high - low + 1e-12) * 1.4 - 0.2, 0.0), 1.0)
     return total / len(series)
+
+
+@compiled
+def _bridged(values: NDArray, counted: NDArray) -> NDArray:
+    """Replace the cells that do not count with a line between their neighbours, or at the band's edge with the one."""
+    before = -1
+    for after in range(CELLS + 1):
+        if after == CELLS or counted[after]:
+            low, high = values[before if before >= 0 else after], values[after if after < CELLS else before]
+            for c in range(before + 1, after):
+                values[c] = low + (high - low) * (c - before) / (after - before)
+            before = after
+    return values

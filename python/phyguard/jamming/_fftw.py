@@ -24,9 +24,9 @@ transform: Any = types.ExternalFunction("phyguard_dft", types.void(types.intp, t
 
 
 @functools.cache
-def plan(size: int, columns: int = 1) -> int:
-    """Return the plan for the DFT of each column of a complex64 array of size × columns."""
-    arrays = [np.empty((size, columns), np.complex64) for _ in range(2)]
-    source, target = ((ctypes.c_void_p(array.ctypes.data), None, columns, 1) for array in arrays)
+def plan(size: int, columns: int = 1, width: int = 1) -> int:
+    """Return the plan for the DFT of each of the first columns of a complex64 array of size × width."""
+    arrays = [np.empty((size, width), np.complex64) for _ in range(2)]
+    source, target = ((ctypes.c_void_p(array.ctypes.data), None, width, 1) for array in arrays)
     sizes = ctypes.byref(ctypes.c_int(size))
     return _library.fftwf_plan_many_dft(1, sizes, columns, *source, *target, _FORWARD, _ESTIMATE)

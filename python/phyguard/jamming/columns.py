@@ -15,7 +15,7 @@ from ._fftw import plan, transform
 from .window import MAX_ROWS
 
 _SORTED_AT_ONCE = 32
-_TRANSFORMED_AT_ONCE = 16  # with these many columns, the work stays in the first cache
+_PADDING = 16  # rows whose length is a power of two would crowd each other out of the cache
 
 
 @compiled
@@ -92,25 +92,25 @@ def _ranked(rows: NDArray, network: NDArray, ranks: NDArray) -> NDArray:
 
 def rhythms(series: NDArray[np.float32], at: NDArray[np.int64]) -> NDArray[np.complex64]:
     """Return the real FFT over ``MAX_ROWS`` rows of columns that hold ``series`` in rows ``at``, and else zeros."""
-    return _rhythms(series, at, plan(MAX_ROWS, _TRANSFORMED_AT_ONCE // 2)).view(np.complex64)
+    width = series.shape[1]
+    return _rhythms(series, at, plan(MAX_ROWS, width // 2, (width + _PADDING) // 2)).view(np.complex64)
 
 
 @compiled
 def _rhythms(series: NDArray, at: NDArray, plan: int) -> NDArray:
     """Two real columns go through the transform as one complex column, and symmetry parts them again."""
-    out = np.empty((MAX_ROWS // 2 + 1, 2 * series.shape[1]), np.float32)
-    part = np.zeros((MAX_ROWS, _TRANSFORMED_AT_ONCE), np.float32)
-    both, half = np.empty_like(part), np.float32(0.5)
-    for first in range(0, series.shape[1], _TRANSFORMED_AT_ONCE):
-        for t in range(len(series)):
-            source, target = series[t, first:], part[at[t]]
-            for c in range(_TRANSFORMED_AT_ONCE):
-                target[c] = source[c]
-        transform(plan, part.ctypes.data, both.ctypes.data)
-        for k in range(len(out)):
-            up, down, target = both[k], both[(MAX_ROWS - k) % MAX_ROWS], out[k, 2 * first :]
-            for c in range(_TRANSFORMED_AT_ONCE // 2):
-                a, b, x, y = up[2 * c], up[2 * c + 1], down[2 * c], down[2 * c + 1]
-                target[4 * c], target[4 * c + 1] = (a + x) * half, (b - y) * half
-                target[4 * c + 2], target[4 * c + 3] = (b + y) * half, (x - a) * half
+    width, half = series.shape[1], np.float32(0.5)
+    spread = np.zeros((MAX_ROWS, width + _PADDING), np.float32)
+    both, out = np.empty_like(spread), np.empty((MAX_ROWS // 2 + 1, 2 * width), np.float32)
+    for t in range(len(series)):
+        source, target = series[t], spread[at[t]]
+        for c in range(width):
+            target[c] = source[c]
+    transform(plan, spread.ctypes.data, both.ctypes.data)
+    for k in range(len(out)):
+        up, down, target = both[k], both[(MAX_ROWS - k) % MAX_ROWS], out[k]
+        for c in range(width // 2):
+            a, b, x, y = up[2 * c], up[2 * c + 1], down[2 * c], down[2 * c + 1]
+            target[4 * c], target[4 * c + 1] = (a + x) * half, (b - y) * half
+            target[4 * c + 2], target[4 * c + 3] = (b + y) * half, (x - a) * half
     return out
