@@ -27,7 +27,6 @@ def phyguard(*argv):
         result=json.loads(out),
         cpu_s=usage.ru_utime + usage.ru_stime,
         wall_s=time.monotonic() - began_s,
-        megabytes=usage.ru_maxrss / 1024,
     )
 
 
