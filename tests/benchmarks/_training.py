@@ -14,7 +14,7 @@ from support import PHYGUARD
 
 
 def phyguard(*argv):
-    """Run a command on one thread. Return its result, its CPU and wall seconds, and its peak memory."""
+    """Run a command on one thread. Return its result, and its CPU and wall seconds."""
     command = [*PHYGUARD, *map(str, argv), "--json"]
     environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     began_s = time.monotonic()
