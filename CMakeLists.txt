@@ -64,14 +64,14 @@ set(requirements ${stage}/gnuradio/phyguard/requirements.txt)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS pyproject.toml)
 ask_python(unmet "
 import pathlib, re
-from phyguard.cli._doctor import unmet_requirements
+from phyguard.doctor.install import unmet_requirements
 listed = re.search(r'^dependencies = (.*?^])', pathlib.Path('../pyproject.toml').read_text(), re.M | re.S)[1]
 lines = re.findall(r'^ *\"(.*?)\"', listed, re.M)
 pathlib.Path(r'${requirements}').write_text('\\n'.join(lines) + '\\n')
 print(', '.join(unmet_requirements(lines)))")
 install(FILES ${requirements} DESTINATION ${package})
 if(unmet)
-    ask_python(pip "from phyguard.cli._doctor import pip_command; print(pip_command())")
+    ask_python(pip "from phyguard.doctor.install import pip_command; print(pip_command())")
     message(WARNING "The blocks will not run until ${PYTHON_EXECUTABLE} has ${unmet}. Install them with:\n"
         "  ${pip} -r ${requirements}")
 endif()

@@ -98,7 +98,7 @@ def reactive(rng, background, rate):
     return Added(noise(rng, len(background), centre, width) * gate, centre, width)
 
 
-class Air:
+class RealBackground:
     """One recording, or one ``half`` (0 or 1) of it, as an endless background."""
 
     def __init__(self, name, half=None):

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 from gnuradio.phyguard.csi.detector import Detector
-from gnuradio.phyguard.csi.estimator import Estimator
+from gnuradio.phyguard.csi.estimation.estimator import Estimator
+from gnuradio.phyguard.csi.estimation.wifi.frames import RATES, SUBCARRIERS
 from gnuradio.phyguard.csi.geometry import Array
 from gnuradio.phyguard.csi.snapshots import Snapshots
 from gnuradio.phyguard.csi.survey import from_survey
 from gnuradio.phyguard.csi.training import train
-from gnuradio.phyguard.csi.wifi import RATES, SUBCARRIERS
 from gnuradio.phyguard.recordings.csi import open_tracks
-from gnuradio.phyguard.recordings.csi_leuven import TRACK_LENGTH
+from gnuradio.phyguard.recordings.csi.leuven import TRACK_LENGTH
 from gnuradio.phyguard.simulate.room import HEIGHT_M, STEP_M, Room, leuven_array, survey_grid
 from wifi_frames import data_frame, modulate, receive
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
-from gnuradio.phyguard.recordings.dataset_writer import DatasetWriter
+from gnuradio.phyguard.recordings.datasets.writer import DatasetWriter
 from gnuradio.phyguard.simulate.examples import simulate_examples
 
 UTC_S = 1_750_000_000.0

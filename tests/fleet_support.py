@@ -21,8 +21,8 @@ from gnuradio.phyguard.fleet.status import node_states, online_nodes
 from gnuradio.phyguard.jamming.judge import judge
 from gnuradio.phyguard.models.model import Model
 from gnuradio.phyguard.models.store import ModelStore
-from gnuradio.phyguard.recordings.dataset import Dataset
-from gnuradio.phyguard.recordings.dataset_writer import new_dataset
+from gnuradio.phyguard.recordings.datasets.reader import Dataset
+from gnuradio.phyguard.recordings.datasets.writer import new_dataset
 from gnuradio.phyguard.simulate.examples import simulate_examples
 from release_support import variant, wait_for
 

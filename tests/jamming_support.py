@@ -4,8 +4,8 @@ import numpy as np
 import pmt
 from air import noise
 from gnuradio import blocks, gr, phyguard
-from gnuradio.phyguard.blocks._tags import time_to_pmt
-from gnuradio.phyguard.blocks._window_sink import window_callback
+from gnuradio.phyguard.blocks.runtime.tags import time_to_pmt
+from gnuradio.phyguard.blocks.runtime.window_sink import window_callback
 from gnuradio.phyguard.flowgraphs.runner import run
 
 RATE = 1e6

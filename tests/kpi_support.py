@@ -13,7 +13,7 @@ import time
 import tty
 from contextlib import contextmanager
 
-from gnuradio.phyguard.kpi.collector import Collector
+from gnuradio.phyguard.kpi.sources.collector import Collector
 
 PATIENCE_S = 60
 

@@ -8,9 +8,9 @@ from unittest.mock import MagicMock
 
 import numpy as np
 from gnuradio import gr
-from gnuradio.phyguard.blocks._names import RX_TIME
-from gnuradio.phyguard.blocks._pacing import Pacer
-from gnuradio.phyguard.blocks._tags import time_to_pmt
+from gnuradio.phyguard.blocks.runtime.names import RX_TIME
+from gnuradio.phyguard.blocks.runtime.pacing import Pacer
+from gnuradio.phyguard.blocks.runtime.tags import time_to_pmt
 from gnuradio.phyguard.cli.main import main
 from gnuradio.phyguard.recordings.iq import open_recording
 

@@ -8,22 +8,27 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from gnuradio.phyguard.cli import _config, _kpi_options, _options, monitor
+from gnuradio.phyguard.cli import monitor
 from gnuradio.phyguard.cli.kpi import _as_text
-from gnuradio.phyguard.core import cells, table_arrow, text
+from gnuradio.phyguard.cli.options import common as _options
+from gnuradio.phyguard.cli.options import config as _config
+from gnuradio.phyguard.cli.options import kpi as _kpi_options
+from gnuradio.phyguard.core import text
 from gnuradio.phyguard.core.clock import parse_utc
 from gnuradio.phyguard.core.errors import PhyGuardError
 from gnuradio.phyguard.core.units import parse_hz
 from gnuradio.phyguard.jamming.site import SiteProfile
 from gnuradio.phyguard.jamming.window import CELLS
-from gnuradio.phyguard.kpi import spooled
-from gnuradio.phyguard.kpi.collector import Collector
-from gnuradio.phyguard.kpi.columns import ColumnNames
-from gnuradio.phyguard.kpi.logs import read_log
-from gnuradio.phyguard.kpi.saved import READERS, read_saved
+from gnuradio.phyguard.kpi.logs import spooled
+from gnuradio.phyguard.kpi.logs.columns import ColumnNames
+from gnuradio.phyguard.kpi.logs.reader import read_log
+from gnuradio.phyguard.kpi.sources.collector import Collector
+from gnuradio.phyguard.kpi.sources.saved import READERS, read_saved
+from gnuradio.phyguard.recordings.datasets.schedule import annotated_schedule, read_schedule
 from gnuradio.phyguard.recordings.iq import open_recording
-from gnuradio.phyguard.recordings.schedule import annotated_schedule, read_schedule
 from gnuradio.phyguard.report.page import write_report
+from gnuradio.phyguard.tables import arrow as table_arrow
+from gnuradio.phyguard.tables import cells
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from kpi_support import srsran_report, station_dump

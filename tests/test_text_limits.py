@@ -9,10 +9,10 @@ import pytest
 from capped import capped
 from gnuradio.phyguard.core import spool, text
 from gnuradio.phyguard.core.errors import InputError
-from gnuradio.phyguard.kpi.logs import read_log
-from gnuradio.phyguard.kpi.replay import LogReplay
-from gnuradio.phyguard.kpi.saved import read_saved
+from gnuradio.phyguard.kpi.logs.reader import read_log
+from gnuradio.phyguard.kpi.logs.replay import LogReplay
 from gnuradio.phyguard.kpi.schema import INDEX
+from gnuradio.phyguard.kpi.sources.saved import read_saved
 from gnuradio.phyguard.report import logs
 from gnuradio.phyguard.report.page import write_report
 from kpi_support import srsran_report, station_dump

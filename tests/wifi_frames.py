@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Sequence
 
 import numpy as np
-from gnuradio.phyguard.csi import wifi
+from gnuradio.phyguard.csi.estimation.wifi import frames as wifi
 from numpy.typing import NDArray
 
 _SHORT_TRAINING = dict(

@@ -20,17 +20,17 @@ def jamming(path):
 
 
 def kpis(path):
-    from gnuradio.phyguard.kpi.logs import read_log
+    from gnuradio.phyguard.kpi.logs.reader import read_log
 
     print(len(read_log(path).times_s))
 
 
 def spoofing(path, model):
     from gnuradio.phyguard.csi.detector import Detector
-    from gnuradio.phyguard.csi.model import Model
+    from gnuradio.phyguard.csi.model import SpoofModel
     from gnuradio.phyguard.recordings.csi import open_tracks
 
-    for verdict in Detector(Model.load(model)).run(open_tracks(path)[0]):
+    for verdict in Detector(SpoofModel.load(model)).run(open_tracks(path)[0]):
         print(verdict["spoofed"])
 
 

@@ -16,7 +16,7 @@ from csi_scenes import ATTACK, joined, leuven_track, small_array, spliced, stand
 from gnuradio import blocks
 from gnuradio.phyguard.blocks.csi_source import csi_source
 from gnuradio.phyguard.csi.detector import Detector
-from gnuradio.phyguard.csi.estimator import Estimator
+from gnuradio.phyguard.csi.estimation.estimator import Estimator
 from gnuradio.phyguard.csi.paper_rule import PaperRule
 from gnuradio.phyguard.csi.survey import from_survey
 from gnuradio.phyguard.csi.training import train

@@ -10,7 +10,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import pmt
 from gnuradio import gr, phyguard
-from gnuradio.phyguard.blocks._guard import Guarded
+from gnuradio.phyguard.blocks.runtime.guard import Guarded
 from kpi_support import free_udp_port, gnb
 
 CASES = {  # reports a second, UEs in each, and whether the listener takes batches as the KPI Tagger does

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow.csv
 import pyarrow.json
-from gnuradio.phyguard.kpi.logs import read_log
+from gnuradio.phyguard.kpi.logs.reader import read_log
 
 ROWS = 1_000_000
 NAMES = ("time", "rssi_dbm", "snr_db", "cqi", "dl_bler", "rtt_ms")

@@ -6,7 +6,7 @@ Targets: at a 50 ms hop, a jammer 10 dB above the background is flagged within 2
 
 import numpy as np
 from _jamming import options, share
-from air import KINDS, RECORDINGS, Added, Air, at_level, chirp, jammer, windows
+from air import KINDS, RECORDINGS, Added, RealBackground, at_level, chirp, jammer, windows
 from gnuradio.phyguard.jamming.judge import judge
 from gnuradio.phyguard.simulate.receiver import digitise
 
@@ -14,7 +14,7 @@ from gnuradio.phyguard.simulate.receiver import digitise
 def main(args):
     delays_s, sweeps = [], {False: [], True: []}
     for number, name in enumerate(RECORDINGS[:6]):
-        air, rng = Air(name), np.random.default_rng([args.seed, number])
+        air, rng = RealBackground(name), np.random.default_rng([args.seed, number])
         for kind in KINDS * args.trials:
             samples, first = air.looped(rng, 0.85), round(rng.uniform(0.5, 0.55) * air.rate)
             samples[first:] += at_level(jammer(rng, kind, len(samples) - first, air.rate), air.power, 10)

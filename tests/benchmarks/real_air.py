@@ -5,14 +5,14 @@ Targets: at most 1% false alarms; 3-15 dB above the background, 98% found and 95
 
 import numpy as np
 from _jamming import options, share
-from air import KINDS, RECORDINGS, Air, at_level, jammer, windows
+from air import KINDS, RECORDINGS, RealBackground, at_level, jammer, windows
 from gnuradio.phyguard.jamming.judge import judge
 
 
 def trials(seed, count):
     """Yield the recording's name, the true label, the window, and now and then that window at another gain."""
     for number, name in enumerate(RECORDINGS[:6]):
-        air = Air(name)
+        air = RealBackground(name)
         rng = np.random.default_rng([seed, number])
         for trial in range(count):
             for kind in ("benign", *KINDS):

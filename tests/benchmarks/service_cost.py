@@ -9,7 +9,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from gnuradio.phyguard.recordings.sigmf_writer import write_sigmf
+from gnuradio.phyguard.recordings.iq.sigmf.writer import write_sigmf
 from gnuradio.phyguard.simulate.iq import Scene
 from gnuradio.phyguard.simulate.jammers import typical_jammer
 from support import PHYGUARD

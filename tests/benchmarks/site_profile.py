@@ -6,7 +6,7 @@ the band; 90% of families that training left out.
 
 import numpy as np
 from _jamming import options, share
-from air import KINDS, RECORDINGS, Air, at_level, jammer, reactive, windows
+from air import KINDS, RECORDINGS, RealBackground, at_level, jammer, reactive, windows
 from gnuradio.phyguard.jamming.judge import judge
 from gnuradio.phyguard.jamming.site import learn_site
 
@@ -15,9 +15,9 @@ LEFT_OUT = ("hopping", "reactive")
 
 def site_of(name, rng, gaps=False):
     """Return the profile of two seconds of the recording's first half, and the second half."""
-    first = Air(name, 0)
+    first = RealBackground(name, 0)
     clean = (windows(first.background(rng, gaps=gaps)[0], first.rate)[0] for _ in range(4))
-    return learn_site(clean), Air(name, 1)
+    return learn_site(clean), RealBackground(name, 1)
 
 
 def trials(seed, count):

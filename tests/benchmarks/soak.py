@@ -23,7 +23,7 @@ from gnuradio.phyguard.fleet.folder import Fleet
 from gnuradio.phyguard.fleet.keys import load_signing_key
 from gnuradio.phyguard.models.model import DEFAULT_MODEL
 from gnuradio.phyguard.models.signing import sign
-from gnuradio.phyguard.recordings.sigmf_writer import write_sigmf
+from gnuradio.phyguard.recordings.iq.sigmf.writer import write_sigmf
 from gnuradio.phyguard.simulate.iq import STRETCH_S, Scene
 from gnuradio.phyguard.simulate.jammers import typical_jammer
 from kpi_support import free_udp_port, gnb

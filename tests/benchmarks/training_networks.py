@@ -17,7 +17,7 @@ from _training import simulate
 from baselines import BASELINES
 from gnuradio.phyguard.jamming.model_input import model_input
 from gnuradio.phyguard.models.model import Model
-from gnuradio.phyguard.recordings.dataset import Dataset
+from gnuradio.phyguard.recordings.datasets.reader import Dataset
 from gnuradio.phyguard.training.assess import assess
 from gnuradio.phyguard.training.describe import new_spec
 from gnuradio.phyguard.training.export import to_onnx

@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 from _jamming import options, share
 from _training import phyguard
-from air import KINDS, Air, at_level, jammer, windows
+from air import KINDS, RealBackground, at_level, jammer, windows
 from gnuradio.phyguard.jamming.judge import judge
 from gnuradio.phyguard.models.model import Model
-from gnuradio.phyguard.recordings.dataset_writer import DatasetWriter
-from gnuradio.phyguard.recordings.example import Example
+from gnuradio.phyguard.recordings.datasets.example import Example
+from gnuradio.phyguard.recordings.datasets.writer import DatasetWriter
 
 
 def record(air, path, rng, count=20):
@@ -41,12 +41,12 @@ if __name__ == "__main__":
         rng = np.random.default_rng(args.seed)
         with tempfile.TemporaryDirectory() as folder:
             site, path = Path(folder, "site"), Path(folder, "model.onnx")
-            record(Air(name, args.train_half), site, rng)
+            record(RealBackground(name, args.train_half), site, rng)
             run = phyguard("train", site, "--no-transmitter", "--from", args.model.source, "-o", path)
             models = {"before": args.model, "after": Model.load(path)}
         verdicts = [
             (kind, {title: judge(window, model)["label"] for title, model in models.items()})
-            for kind, window in trials(Air(name, 1 - args.train_half), rng, args.trials)
+            for kind, window in trials(RealBackground(name, 1 - args.train_half), rng, args.trials)
         ]
         print(f"{name}: trained in {run.cpu_s:.0f} s of CPU")
         for title in models:

@@ -18,9 +18,9 @@ from csi_scenes import (
     three_stations,
 )
 from gnuradio import blocks, gr, phyguard
-from gnuradio.phyguard.blocks._callback_sink import callback_sink
-from gnuradio.phyguard.blocks._tags import time_to_pmt
-from gnuradio.phyguard.cli._csi_demo import run_demo
+from gnuradio.phyguard.blocks.runtime.callback_sink import callback_sink
+from gnuradio.phyguard.blocks.runtime.tags import time_to_pmt
+from gnuradio.phyguard.cli.csi.demo import run_demo
 from gnuradio.phyguard.core.errors import InputError, PhyGuardError
 from gnuradio.phyguard.csi.detector import Detector
 from gnuradio.phyguard.csi.snapshots import Tuning

@@ -17,10 +17,10 @@ import pmt
 import pytest
 from csi_scenes import STATIONS, radio_model, tag, three_stations
 from gnuradio import blocks, gr, phyguard
-from gnuradio.phyguard.blocks import _csi_stream
-from gnuradio.phyguard.blocks._callback_sink import callback_sink
-from gnuradio.phyguard.blocks._tags import time_to_pmt
-from gnuradio.phyguard.csi.estimator import Estimator
+from gnuradio.phyguard.blocks.runtime import csi_stream as _csi_stream
+from gnuradio.phyguard.blocks.runtime.callback_sink import callback_sink
+from gnuradio.phyguard.blocks.runtime.tags import time_to_pmt
+from gnuradio.phyguard.csi.estimation.estimator import Estimator
 from gnuradio.phyguard.csi.snapshots import Snapshots
 from gnuradio.phyguard.flowgraphs.runner import run
 from gnuradio.phyguard.recordings.csi import open_tracks, write_csi

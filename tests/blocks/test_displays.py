@@ -6,10 +6,10 @@ import numpy as np
 import pmt
 import pytest
 from gnuradio import gr, phyguard
-from gnuradio.phyguard.blocks import _qt_axes
-from gnuradio.phyguard.blocks._guard import catching_faults
-from gnuradio.phyguard.blocks._qt_jamming import Spectrogram, outlines
-from gnuradio.phyguard.blocks._qt_spoofing import ellipses
+from gnuradio.phyguard.blocks.qt import axes as _qt_axes
+from gnuradio.phyguard.blocks.qt.jamming import Spectrogram, outlines
+from gnuradio.phyguard.blocks.qt.spoofing import ellipses
+from gnuradio.phyguard.blocks.runtime.guard import catching_faults
 from gnuradio.phyguard.core.errors import InputError
 from gnuradio.phyguard.csi.mixture import Mixture
 from gnuradio.phyguard.flowgraphs import runner

@@ -5,7 +5,7 @@ import numpy as np
 import pmt
 import pytest
 from gnuradio import blocks, gr, phyguard
-from gnuradio.phyguard.blocks._callback_sink import callback_sink
+from gnuradio.phyguard.blocks.runtime.callback_sink import callback_sink
 from gnuradio.phyguard.core.errors import PhyGuardError
 from gnuradio.phyguard.flowgraphs.runner import run
 from verdict_support import jamming_verdicts

@@ -8,7 +8,7 @@ import pmt
 import pytest
 from air import carrier
 from gnuradio import blocks, filter, gr, phyguard
-from gnuradio.phyguard.blocks._window_sink import window_callback
+from gnuradio.phyguard.blocks.runtime.window_sink import window_callback
 from gnuradio.phyguard.core.errors import PhyGuardError
 from gnuradio.phyguard.flowgraphs.runner import run
 from gnuradio.phyguard.jamming.site import learn_site

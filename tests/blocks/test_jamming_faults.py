@@ -11,8 +11,8 @@ import pmt
 import pytest
 from air import carrier
 from gnuradio import blocks, gr, phyguard
-from gnuradio.phyguard.blocks._callback_sink import callback_sink
-from gnuradio.phyguard.blocks._timed_sink import timed_sink
+from gnuradio.phyguard.blocks.runtime.callback_sink import callback_sink
+from gnuradio.phyguard.blocks.runtime.timed_sink import timed_sink
 from gnuradio.phyguard.core.clock import parse_utc
 from gnuradio.phyguard.flowgraphs.runner import run
 from gnuradio.phyguard.jamming.rows import ROW_S

@@ -5,11 +5,11 @@ from air import KINDS, jammer
 from gnuradio import blocks, gr, phyguard
 from gnuradio.phyguard.flowgraphs.runner import run
 from gnuradio.phyguard.jamming.judge import judge
-from gnuradio.phyguard.kpi.logs import read_log
-from gnuradio.phyguard.kpi.replay import LogReplay
+from gnuradio.phyguard.kpi.logs.reader import read_log
+from gnuradio.phyguard.kpi.logs.replay import LogReplay
 from gnuradio.phyguard.models.model import Model
+from gnuradio.phyguard.recordings.datasets.windows import recording_windows
 from gnuradio.phyguard.recordings.iq import open_recording
-from gnuradio.phyguard.recordings.windows import recording_windows
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from jamming_support import quiet

@@ -6,8 +6,8 @@ import numpy as np
 import pmt
 import pytest
 from gnuradio import blocks, gr, phyguard
-from gnuradio.phyguard.blocks._callback_sink import callback_sink
-from gnuradio.phyguard.blocks._guard import WORK_DONE, Guarded
+from gnuradio.phyguard.blocks.runtime.callback_sink import callback_sink
+from gnuradio.phyguard.blocks.runtime.guard import WORK_DONE, Guarded
 from gnuradio.phyguard.flowgraphs.runner import run
 from gnuradio.phyguard.kpi.schema import INDEX, NAMES
 from kpi_support import free_udp_port, repeating, srsran_report

@@ -4,9 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 from capped import refusal
+from gnuradio.phyguard.bench import children, steps
 from gnuradio.phyguard.blocks.fedjam_classifier import fedjam_classifier
-from gnuradio.phyguard.cli import _bench_children as children
-from gnuradio.phyguard.cli import _bench_run as steps
 from gnuradio.phyguard.cli import bench as command
 from gnuradio.phyguard.core import machine
 from gnuradio.phyguard.flowgraphs import bench

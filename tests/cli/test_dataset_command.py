@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from dataset_support import fedjam_rows, write_arrow
-from gnuradio.phyguard.recordings.dataset import Dataset
+from gnuradio.phyguard.recordings.datasets.reader import Dataset
 from PIL import Image
 
 LABELS = ("benign", "pulse", "single_tone", "wideband")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from air import carrier
 from gnuradio.phyguard.cli.main import main
-from gnuradio.phyguard.recordings.sigmf_writer import write_sigmf
+from gnuradio.phyguard.recordings.iq.sigmf.writer import write_sigmf
 from jamming_support import quiet
 
 

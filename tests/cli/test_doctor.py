@@ -7,8 +7,10 @@ import numpy as np
 import onnxruntime
 import pytest
 from gnuradio import blocks
-from gnuradio.phyguard.cli import _doctor, _doctor_radio, doctor
+from gnuradio.phyguard.cli import doctor
 from gnuradio.phyguard.core.errors import InputError
+from gnuradio.phyguard.doctor import install as _doctor
+from gnuradio.phyguard.doctor import radio as _doctor_radio
 from gnuradio.phyguard.flowgraphs import companion, jamming, self_test
 
 

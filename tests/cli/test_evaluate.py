@@ -6,7 +6,7 @@ import pytest
 from dataset_support import simulated, write
 from gnuradio.phyguard.jamming.judge import judge
 from gnuradio.phyguard.models.model import Model
-from gnuradio.phyguard.recordings.dataset import Dataset
+from gnuradio.phyguard.recordings.datasets.reader import Dataset
 from gnuradio.phyguard.report.confusion import Confusion
 from PIL import Image
 

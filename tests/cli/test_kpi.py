@@ -2,7 +2,7 @@ import argparse
 import subprocess
 
 import pytest
-from gnuradio.phyguard.cli import _kpi_options
+from gnuradio.phyguard.cli.options import kpi as _kpi_options
 from kpi_support import station_dump
 from support import PHYGUARD
 

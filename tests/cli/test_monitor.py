@@ -25,7 +25,7 @@ from gnuradio.phyguard.core.clock import format_utc
 from gnuradio.phyguard.flowgraphs.service import Sensor
 from gnuradio.phyguard.recordings.csi import write_csi
 from gnuradio.phyguard.recordings.iq import open_recording
-from gnuradio.phyguard.recordings.sigmf_writer import write_sigmf
+from gnuradio.phyguard.recordings.iq.sigmf.writer import write_sigmf
 from gnuradio.phyguard.simulate.iq import Scene
 from gnuradio.phyguard.simulate.jammers import typical_jammer
 from gnuradio.phyguard.simulate.room_scene import MODEL, RoomScene

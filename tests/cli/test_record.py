@@ -6,8 +6,8 @@ import pytest
 from gnuradio import phyguard
 from gnuradio.phyguard.cli.main import main
 from gnuradio.phyguard.flowgraphs.jamming import Feed, WindowFlowgraph
-from gnuradio.phyguard.recordings.dataset import Dataset
-from gnuradio.phyguard.recordings.dataset_writer import folder_size
+from gnuradio.phyguard.recordings.datasets.reader import Dataset
+from gnuradio.phyguard.recordings.datasets.writer import folder_size
 from gnuradio.phyguard.recordings.iq import open_recording
 
 ANNOTATED = ["benign", "benign", "pulse", "pulse", "wideband", "wideband"]

@@ -5,7 +5,7 @@ import pytest
 from capped import refusal
 from gnuradio import phyguard
 from gnuradio.phyguard.core.errors import InputError
-from gnuradio.phyguard.kpi.logs import read_log
+from gnuradio.phyguard.kpi.logs.reader import read_log
 from gnuradio.phyguard.kpi.schema import INDEX
 from gnuradio.phyguard.simulate import iq
 from gnuradio.phyguard.simulate.jammers import typical_jammer

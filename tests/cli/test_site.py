@@ -2,7 +2,7 @@ import json
 
 import pytest
 from air import carrier
-from gnuradio.phyguard.recordings.sigmf_writer import write_sigmf
+from gnuradio.phyguard.recordings.iq.sigmf.writer import write_sigmf
 from jamming_support import RATE, quiet
 
 

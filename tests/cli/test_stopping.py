@@ -4,7 +4,7 @@ import threading
 
 import pytest
 from gnuradio.phyguard.core.signals import interruptible
-from gnuradio.phyguard.recordings.dataset_writer import DatasetWriter
+from gnuradio.phyguard.recordings.datasets.writer import DatasetWriter
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])

@@ -9,7 +9,7 @@ from gnuradio import phyguard
 from gnuradio.phyguard.core.errors import ModelError
 from gnuradio.phyguard.jamming.judge import judge
 from gnuradio.phyguard.models.model import Model
-from gnuradio.phyguard.recordings.dataset import Dataset
+from gnuradio.phyguard.recordings.datasets.reader import Dataset
 from gnuradio.phyguard.training import loop, prepare, run
 
 

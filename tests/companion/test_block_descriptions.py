@@ -8,7 +8,7 @@ import runpy
 import pytest
 import yaml
 from gnuradio import phyguard
-from gnuradio.phyguard.blocks._window_item import WINDOW
+from gnuradio.phyguard.blocks.runtime.window_item import WINDOW
 from gnuradio.phyguard.jamming.rows import ROW
 from support import ROOT
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from csi_scenes import STATIONS, three_stations
 from gnuradio.phyguard.core.errors import InputError
-from gnuradio.phyguard.csi.estimator import Estimator
+from gnuradio.phyguard.csi.estimation.estimator import Estimator
 from gnuradio.phyguard.recordings.iq import open_recording
 from wifi_frames import receive
 

@@ -9,7 +9,7 @@ import pytest
 from csi_scenes import laboratory, leuven_track, radio_model, spliced, tag, three_stations
 from gnuradio import blocks, gr, phyguard
 from gnuradio.phyguard.csi.detector import Detector
-from gnuradio.phyguard.csi.estimator import Estimator
+from gnuradio.phyguard.csi.estimation.estimator import Estimator
 from gnuradio.phyguard.csi.snapshots import Snapshots, Tuning
 from gnuradio.phyguard.flowgraphs.runner import run
 from hypothesis import given, settings

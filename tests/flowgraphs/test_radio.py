@@ -5,8 +5,8 @@ import sys
 from unittest.mock import MagicMock, call
 
 import pytest
-from gnuradio.phyguard.cli._options import add_recording_options
-from gnuradio.phyguard.cli._radio import add_radio_options, radio_from
+from gnuradio.phyguard.cli.options.common import add_recording_options
+from gnuradio.phyguard.cli.options.radio import add_radio_options, radio_from
 from gnuradio.phyguard.core.errors import InputError
 from gnuradio.phyguard.flowgraphs.radio import Radio, default_lo_offset, open_radio
 

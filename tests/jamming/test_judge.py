@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from air import KINDS, RECORDINGS, Added, Air, at_level, carrier, chirp, jammer, noise, windows
+from air import KINDS, RECORDINGS, Added, RealBackground, at_level, carrier, chirp, jammer, noise, windows
 from gnuradio.phyguard.jamming.judge import judge
 from gnuradio.phyguard.jamming.site import learn_site
 from gnuradio.phyguard.kpi.schema import INDEX
@@ -34,7 +34,7 @@ def verdict(samples, model, site=None, rate=RATE):
 
 @pytest.mark.parametrize("name", RECORDINGS[:6])
 def test_real_air_is_benign_and_jammers_in_it_are_named(shared_data, model, name):
-    air, rng = Air(name), np.random.default_rng(8)
+    air, rng = RealBackground(name), np.random.default_rng(8)
     clean = air.looped(rng)
     assert verdict(clean, model, rate=air.rate)["label"] == "benign"
     for kind in KINDS if air.rate < 5e6 else [KINDS[RECORDINGS.index(name) % 4]]:

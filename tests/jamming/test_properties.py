@@ -10,8 +10,8 @@ from gnuradio.phyguard.jamming.site import learn_site
 from gnuradio.phyguard.kpi.resample import Downsampler
 from gnuradio.phyguard.kpi.timed import WIDTH, TimedSamples
 from gnuradio.phyguard.models.model import Model
+from gnuradio.phyguard.recordings.datasets.windows import recording_windows
 from gnuradio.phyguard.recordings.iq import open_recording
-from gnuradio.phyguard.recordings.windows import recording_windows
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

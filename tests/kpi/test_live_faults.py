@@ -9,9 +9,9 @@ from contextlib import suppress
 
 import pytest
 from gnuradio.phyguard.core.errors import InputError
-from gnuradio.phyguard.kpi import collector, flood, probe
-from gnuradio.phyguard.kpi.collector import Collector
-from gnuradio.phyguard.kpi.network import Inbox, udp_socket
+from gnuradio.phyguard.kpi.sources import collector, flood, probe
+from gnuradio.phyguard.kpi.sources.collector import Collector
+from gnuradio.phyguard.kpi.sources.network import Inbox, udp_socket
 from kpi_support import free_udp_port, in_background, repeating, srsran_report, station_dump, watching
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve

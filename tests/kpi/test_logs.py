@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 from gnuradio.phyguard.core.errors import InputError
-from gnuradio.phyguard.kpi.logs import read_log
+from gnuradio.phyguard.kpi.logs.reader import read_log
 from gnuradio.phyguard.kpi.schema import INDEX
 
 CLEAN = "time,rssi_dbm,dl_bler\n1747906489.25,-60.5,0.125\n1747906489.5,,0\n1747906490.125,-71,0.5\n"

@@ -2,8 +2,8 @@ import json
 
 import pytest
 from gnuradio.phyguard.core.errors import InputError
-from gnuradio.phyguard.kpi.channels import earfcn_hz, nr_arfcn_hz
-from gnuradio.phyguard.kpi.saved import read_saved
+from gnuradio.phyguard.kpi.sources.channels import earfcn_hz, nr_arfcn_hz
+from gnuradio.phyguard.kpi.sources.saved import read_saved
 from kpi_support import station_dump
 
 A, B = "02:00:00:00:00:0a", "02:00:00:00:00:0b"

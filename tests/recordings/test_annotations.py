@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 import sigmf
 from gnuradio.phyguard.core.errors import InputError
-from gnuradio.phyguard.recordings.annotations import write_annotations
 from gnuradio.phyguard.recordings.iq import open_recording
+from gnuradio.phyguard.recordings.iq.sigmf.annotations import write_annotations
 from sigmf.validate import validate
 
 SAMPLES = np.arange(8000, dtype="<i2")

@@ -6,12 +6,12 @@ import numpy as np
 import pmt
 import pytest
 from gnuradio import blocks, gr, phyguard
-from gnuradio.phyguard.blocks._names import EVENTS
+from gnuradio.phyguard.blocks.runtime.names import EVENTS
 from gnuradio.phyguard.core.errors import InputError
-from gnuradio.phyguard.recordings import capture as module
-from gnuradio.phyguard.recordings.capture import EventCapture
-from gnuradio.phyguard.recordings.capture_folder import LEDGER
 from gnuradio.phyguard.recordings.iq import open_recording
+from gnuradio.phyguard.recordings.iq.capture import ring as module
+from gnuradio.phyguard.recordings.iq.capture.folder import LEDGER
+from gnuradio.phyguard.recordings.iq.capture.ring import EventCapture
 
 RATE_HZ = 1e5
 AIR = (

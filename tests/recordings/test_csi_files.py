@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from csi_scenes import laboratory
 from gnuradio.phyguard.core.errors import InputError, ModelError
-from gnuradio.phyguard.csi.model import Model
+from gnuradio.phyguard.csi.model import SpoofModel
 from gnuradio.phyguard.recordings.csi import open_tracks
 
 GOOD = {
@@ -74,7 +74,7 @@ def test_other_bytes_are_no_intel_log(tmp_path):
 def test_a_model_is_plain_arrays_and_is_never_unpickled(tmp_path):
     _, model = laboratory()
     model.save(tmp_path / "model")
-    assert np.array_equal(Model.load(tmp_path / "model").ellipses().means, model.mixture.means[:, :2])
+    assert np.array_equal(SpoofModel.load(tmp_path / "model").ellipses().means, model.mixture.means[:, :2])
 
     class Trap:
         def __reduce__(self):
@@ -85,5 +85,5 @@ def test_a_model_is_plain_arrays_and_is_never_unpickled(tmp_path):
     for cause, means in cases.items():
         np.savez(tmp_path / "bad.npz", **arrays | {"mixture.means": means})
         with pytest.raises(ModelError, match=cause):
-            Model.load(tmp_path / "bad.npz")
+            SpoofModel.load(tmp_path / "bad.npz")
     assert not (tmp_path / "sprung").exists()

@@ -18,10 +18,10 @@ from gnuradio.phyguard.core.jsonlines import to_line
 from gnuradio.phyguard.csi.calibration import Calibration
 from gnuradio.phyguard.csi.detector import Detector
 from gnuradio.phyguard.csi.locating import locate_track
-from gnuradio.phyguard.csi.model import Model
+from gnuradio.phyguard.csi.model import SpoofModel
 from gnuradio.phyguard.csi.snapshots import Snapshots
 from gnuradio.phyguard.recordings.csi import open_tracks, write_csi
-from gnuradio.phyguard.recordings.csi_journal import Journal
+from gnuradio.phyguard.recordings.csi.journal import Journal
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -67,7 +67,7 @@ def folder(tmp_path_factory):
 def use(path):
     """Read a file and put it to use. Each record must be strict JSON."""
     if path.name in ("fixed", "moving"):
-        records = Detector(Model.load(path)).run(scene(path.name == "moving")[1])
+        records = Detector(SpoofModel.load(path)).run(scene(path.name == "moving")[1])
     elif path.name == "calibration":
         records = locate_track(scene(False)[1], Calibration.load(path))
     else:

@@ -11,10 +11,10 @@ from dataset_support import UTC_S, simulated, window_at, write
 from gnuradio.phyguard.core.errors import InputError
 from gnuradio.phyguard.jamming.judge import judge
 from gnuradio.phyguard.models.model import Model
-from gnuradio.phyguard.recordings.dataset import Dataset
-from gnuradio.phyguard.recordings.dataset_marks import mark, unseen
-from gnuradio.phyguard.recordings.dataset_writer import DatasetWriter, QuotaReached, folder_size, new_dataset
-from gnuradio.phyguard.recordings.example import Example
+from gnuradio.phyguard.recordings.datasets.example import Example
+from gnuradio.phyguard.recordings.datasets.marks import mark, unseen
+from gnuradio.phyguard.recordings.datasets.reader import Dataset
+from gnuradio.phyguard.recordings.datasets.writer import DatasetWriter, QuotaReached, folder_size, new_dataset
 from support import ROOT
 
 
@@ -39,8 +39,8 @@ def test_windows_come_back_small_and_with_the_same_verdicts(tmp_path):
 _WRITER = """
 import itertools, sys
 from dataset_support import window_at
-from gnuradio.phyguard.recordings.dataset_writer import DatasetFull, DatasetWriter
-from gnuradio.phyguard.recordings.example import Example
+from gnuradio.phyguard.recordings.datasets.writer import DatasetFull, DatasetWriter
+from gnuradio.phyguard.recordings.datasets.example import Example
 writer = DatasetWriter(sys.argv[1])
 try:
     for k in itertools.count():

@@ -9,12 +9,14 @@ import pytest
 from dataset_support import simulated, write
 from disk_faults import FAULTS, aftermaths, leftovers
 from gnuradio.phyguard.core.files import atomic_write
-from gnuradio.phyguard.recordings import capture_folder, dataset, dataset_writer
-from gnuradio.phyguard.recordings.capture_folder import CaptureFolder
-from gnuradio.phyguard.recordings.dataset import Dataset
-from gnuradio.phyguard.recordings.dataset_writer import new_dataset
+from gnuradio.phyguard.recordings.datasets import reader as dataset
+from gnuradio.phyguard.recordings.datasets import writer as dataset_writer
+from gnuradio.phyguard.recordings.datasets.reader import Dataset
+from gnuradio.phyguard.recordings.datasets.writer import new_dataset
 from gnuradio.phyguard.recordings.iq import open_recording
-from gnuradio.phyguard.recordings.sigmf_writer import write_sigmf
+from gnuradio.phyguard.recordings.iq.capture import folder as capture_folder
+from gnuradio.phyguard.recordings.iq.capture.folder import CaptureFolder
+from gnuradio.phyguard.recordings.iq.sigmf.writer import write_sigmf
 
 each_fault = pytest.mark.parametrize("fault", FAULTS)
 

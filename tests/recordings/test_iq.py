@@ -6,7 +6,7 @@ import pytest
 import sigmf
 from gnuradio.phyguard.core.errors import InputError
 from gnuradio.phyguard.recordings.iq import open_recording
-from gnuradio.phyguard.recordings.sigmf_writer import write_sigmf
+from gnuradio.phyguard.recordings.iq.sigmf.writer import write_sigmf
 
 SAMPLES = (0.9 * np.exp(0.37j * np.arange(1000))).astype(np.complex64)
 

@@ -1,8 +1,8 @@
 import pytest
 from dataset_support import UTC_S, window_at
 from gnuradio.phyguard.core.errors import InputError
-from gnuradio.phyguard.recordings.schedule import Entry, read_schedule
-from gnuradio.phyguard.recordings.truth import Announced, Scheduled
+from gnuradio.phyguard.recordings.datasets.schedule import Entry, read_schedule
+from gnuradio.phyguard.recordings.datasets.truth import Announced, Scheduled
 
 
 @pytest.fixture

@@ -20,10 +20,10 @@ from gnuradio.phyguard.jamming.judge import check_fit, judge
 from gnuradio.phyguard.models.model import Model
 from gnuradio.phyguard.models.signing import sign, verify
 from gnuradio.phyguard.models.spec import ModelSpec
-from gnuradio.phyguard.recordings.capture import EventCapture
-from gnuradio.phyguard.recordings.capture_folder import LEDGER, CaptureFolder
-from gnuradio.phyguard.recordings.dataset import Dataset
-from gnuradio.phyguard.recordings.dataset_summary import summarise
+from gnuradio.phyguard.recordings.datasets.reader import Dataset
+from gnuradio.phyguard.recordings.datasets.summary import summarise
+from gnuradio.phyguard.recordings.iq.capture.folder import LEDGER, CaptureFolder
+from gnuradio.phyguard.recordings.iq.capture.ring import EventCapture
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image

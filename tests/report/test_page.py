@@ -10,7 +10,7 @@ import pytest
 from browser import CHROMIUM, chromium
 from day_log import write_day
 from gnuradio.phyguard.core.clock import format_utc
-from gnuradio.phyguard.recordings.sigmf_writer import write_sigmf
+from gnuradio.phyguard.recordings.iq.sigmf.writer import write_sigmf
 from gnuradio.phyguard.report.charts import COLOURS
 from gnuradio.phyguard.report.logs import read_logs
 from gnuradio.phyguard.report.page import write_report

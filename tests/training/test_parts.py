@@ -8,7 +8,7 @@ from gnuradio.phyguard.core.errors import ModelError
 from gnuradio.phyguard.jamming.image import picture
 from gnuradio.phyguard.kpi.schema import MODEL_KPIS
 from gnuradio.phyguard.models.spec import IMAGE, ModelSpec
-from gnuradio.phyguard.recordings.dataset import Dataset
+from gnuradio.phyguard.recordings.datasets.reader import Dataset
 from gnuradio.phyguard.simulate.augment import with_jammer, without_jammer
 from gnuradio.phyguard.training import inputs
 from gnuradio.phyguard.training.augment import drop_modalities

@@ -13,8 +13,8 @@ from ..core.log import log
 from ..csi.calibration import Calibration, Calibrator
 from ..csi.snapshots import Snapshots, mean_power
 from ..csi.survey import from_reference
-from ._csi_stream import CSI_EPOCH, SnapshotReader, buffer_items, health_port, item_type, model_path
-from ._guard import Guarded
+from .runtime.csi_stream import CSI_EPOCH, SnapshotReader, buffer_items, health_port, item_type, model_path
+from .runtime.guard import Guarded
 
 COMMAND = pmt.intern("command")
 _REFERENCE_SNAPSHOTS = 50

@@ -7,12 +7,12 @@ from gnuradio import blocks, gr
 from numpy.typing import ArrayLike
 
 from ..core.errors import InputError
-from ..csi.estimator import Estimator
+from ..csi.estimation.estimator import Estimator
 from ..csi.geometry import Array
 from ..csi.snapshots import Tuning
-from ._csi_search import frame_search
-from ._csi_stream import buffer_items, item_type
-from ._names import HEALTH
+from .runtime.csi_search import frame_search
+from .runtime.csi_stream import buffer_items, item_type
+from .runtime.names import HEALTH
 
 
 class csi_estimator(gr.hier_block2):

@@ -9,12 +9,12 @@ from gnuradio import gr
 
 from ..core.clock import wall_offset_s
 from ..core.errors import InputError
-from ..csi import wifi
+from ..csi.estimation.stations import Stations
+from ..csi.estimation.wifi import frames as wifi
 from ..csi.geometry import Array
 from ..csi.snapshots import Snapshots
-from ..csi.stations import Stations
-from ._csi_stream import MOST_WAITING, SnapshotWriter, health_port, item_type
-from ._guard import Guarded
+from .runtime.csi_stream import MOST_WAITING, SnapshotWriter, health_port, item_type
+from .runtime.guard import Guarded
 
 PDUS, CSI = pmt.intern("pdus"), pmt.intern("csi")
 

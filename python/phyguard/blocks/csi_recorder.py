@@ -12,9 +12,9 @@ from gnuradio import gr
 from ..core.errors import InputError, PhyGuardError
 from ..core.files import PathLike
 from ..recordings.csi import read_npz, write_csi
-from ..recordings.csi_journal import Journal, read_journal
-from ._csi_stream import SnapshotReader, item_type
-from ._guard import Guarded
+from ..recordings.csi.journal import Journal, read_journal
+from .runtime.csi_stream import SnapshotReader, item_type
+from .runtime.guard import Guarded
 
 
 class csi_recorder(Guarded, gr.sync_block):

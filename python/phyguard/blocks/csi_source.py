@@ -9,9 +9,9 @@ from gnuradio import gr
 from ..core.files import PathLike
 from ..csi.snapshots import Snapshots, checked_rate
 from ..recordings.csi import open_tracks
-from ._csi_stream import SnapshotWriter, buffer_items, item_type
-from ._guard import WORK_DONE, Guarded
-from ._pacing import Pacer
+from .runtime.csi_stream import SnapshotWriter, buffer_items, item_type
+from .runtime.guard import WORK_DONE, Guarded
+from .runtime.pacing import Pacer
 
 
 class csi_source(Guarded, gr.sync_block):

@@ -6,13 +6,13 @@ from typing import Any
 import pmt
 from gnuradio import gr
 
-from ..core.episode import Event
 from ..core.events import EventTracker
+from ..core.events.episode import Event
 from ..core.files import PathLike
 from ..core.jsonlines import JsonLinesWriter
-from ._guard import Guarded
-from ._messages import unpack
-from ._names import EVENTS, SYSTEM, VERDICTS
+from .runtime.guard import Guarded
+from .runtime.messages import unpack
+from .runtime.names import EVENTS, SYSTEM, VERDICTS
 
 
 class event_tracker(Guarded, gr.basic_block):

@@ -15,9 +15,9 @@ from ..jamming.levels import measure_levels
 from ..jamming.site import SiteProfile
 from ..jamming.window import Window
 from ..models.model import Model
-from ._messages import Publisher
-from ._names import HEALTH, VERDICTS
-from ._window_sink import WindowSink
+from .runtime.messages import Publisher
+from .runtime.names import HEALTH, VERDICTS
+from .runtime.window_sink import WindowSink
 
 
 class fedjam_classifier(WindowSink):

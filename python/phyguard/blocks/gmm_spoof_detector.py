@@ -14,11 +14,11 @@ from ..core.files import PathLike
 from ..core.jsonlines import JsonLinesWriter
 from ..csi.calibration import Calibrator
 from ..csi.detector import Detector, Verdict
-from ..csi.model import Model
-from ._csi_stream import SnapshotReader, Stamp, health_port, item_type, model_path
-from ._guard import Guarded
-from ._messages import Publisher
-from ._names import VERDICTS
+from ..csi.model import SpoofModel
+from .runtime.csi_stream import SnapshotReader, Stamp, health_port, item_type, model_path
+from .runtime.guard import Guarded
+from .runtime.messages import Publisher
+from .runtime.names import VERDICTS
 
 TRACES = ("aoa_deg", "rss_db", "spoofed")
 
@@ -39,7 +39,7 @@ class gmm_spoof_detector(Guarded, gr.sync_block):
 
     def __init__(
         self,
-        model: PathLike | Model,
+        model: PathLike | SpoofModel,
         output: PathLike = "",
         sensor: str = "",
         traces: bool = False,
@@ -49,7 +49,7 @@ class gmm_spoof_detector(Guarded, gr.sync_block):
         on_verdict: Callable[[Verdict], None] | None = None,
         on_error: str = "exit",
     ) -> None:
-        self.model = model if isinstance(model, Model) else Model.load(model_path(model))
+        self.model = model if isinstance(model, SpoofModel) else SpoofModel.load(model_path(model))
         super().__init__(
             name="GMM Spoof Detector",
             in_sig=item_type(self.model.array.shape, antennas, subcarriers, "the model"),

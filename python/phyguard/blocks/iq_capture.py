@@ -8,9 +8,9 @@ import pmt
 
 from ..core.errors import InputError
 from ..core.files import PathLike
-from ..recordings.capture import EventCapture
-from ._names import EVENTS
-from ._timed_sink import timed_sink
+from ..recordings.iq.capture.ring import EventCapture
+from .runtime.names import EVENTS
+from .runtime.timed_sink import timed_sink
 
 
 class iq_capture(timed_sink):

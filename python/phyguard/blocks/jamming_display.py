@@ -7,9 +7,9 @@ import numpy as np
 from ..core.errors import InputError
 from ..jamming.rows import ROW
 from ..kpi.schema import NAMES
-from ._items import as_bytes, as_records
-from ._qt_board import Display
-from ._qt_jamming import JammingBoard
+from .qt.board import Display
+from .qt.jamming import JammingBoard
+from .runtime.items import as_bytes, as_records
 
 
 class jamming_display(Display):

@@ -8,12 +8,12 @@ from typing import Any
 import pmt
 from gnuradio import gr
 
-from ..kpi.collector import Collector
 from ..kpi.schema import INDEX, NAMES
+from ..kpi.sources.collector import Collector
 from ..kpi.stations import Sample
-from ._guard import Guarded
-from ._messages import listeners
-from ._names import DONE, HEALTH, KPI, SYSTEM
+from .runtime.guard import Guarded
+from .runtime.messages import listeners
+from .runtime.names import DONE, HEALTH, KPI, SYSTEM
 
 _BATCH_S = 0.02
 _KEYS = {name: pmt.intern(name) for name in ("time", *NAMES)}

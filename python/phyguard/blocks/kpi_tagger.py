@@ -16,16 +16,16 @@ from ..core.errors import InputError
 from ..core.files import PathLike
 from ..core.log import log
 from ..jamming.rows import ROW, ROW_S
-from ..kpi.flood import MOST_SAMPLES_PER_S, Allowance
 from ..kpi.live import LiveKpis
-from ..kpi.logs import read_log
-from ..kpi.replay import LogReplay
+from ..kpi.logs.reader import read_log
+from ..kpi.logs.replay import LogReplay
 from ..kpi.schema import INDEX, KpiLog
+from ..kpi.sources.flood import MOST_SAMPLES_PER_S, Allowance
 from ..kpi.timed import WIDTH
-from ._guard import Guarded
-from ._items import as_bytes, as_records
-from ._names import DONE, KPI
-from ._pacing import FASTEST_REPLAY_HZ
+from .runtime.guard import Guarded
+from .runtime.items import as_bytes, as_records
+from .runtime.names import DONE, KPI
+from .runtime.pacing import FASTEST_REPLAY_HZ
 
 _MOST_AT_ONCE = 20_000  # messages, after which live rows get their turn
 _BATCH_ROWS = 25  # windows end on multiples of this at the usual hops, so batches do not delay them

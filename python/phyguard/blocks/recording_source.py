@@ -10,11 +10,11 @@ from gnuradio import gr
 from ..core.clock import parse_utc
 from ..core.files import PathLike
 from ..recordings.iq import Recording, open_recording
-from ..recordings.sigmf_reader import Capture
-from ._guard import WORK_DONE, Guarded
-from ._names import END, REPLAY, RX_FREQ, RX_GAIN, RX_RATE, RX_TIME
-from ._pacing import Pacer, samples_in
-from ._tags import time_to_pmt
+from ..recordings.iq.sigmf.reader import Capture
+from .runtime.guard import WORK_DONE, Guarded
+from .runtime.names import END, REPLAY, RX_FREQ, RX_GAIN, RX_RATE, RX_TIME
+from .runtime.pacing import Pacer, samples_in
+from .runtime.tags import time_to_pmt
 
 
 class recording_source(Guarded, gr.sync_block):

@@ -7,9 +7,9 @@ from gnuradio import gr
 
 from ..csi.snapshots import BATCH
 from ..simulate.room_scene import RoomScene
-from ._csi_stream import SnapshotWriter, item_type
-from ._guard import WORK_DONE, Guarded
-from ._pacing import Pacer
+from .runtime.csi_stream import SnapshotWriter, item_type
+from .runtime.guard import WORK_DONE, Guarded
+from .runtime.pacing import Pacer
 
 
 class room_source(Guarded, gr.sync_block):

@@ -6,10 +6,10 @@ from gnuradio import gr
 
 from ..simulate.iq import Scene
 from ..simulate.jammers import typical_jammer
-from ._guard import WORK_DONE, Guarded
-from ._names import END, KPI, REPLAY, RX_FREQ, RX_RATE, RX_TIME
-from ._pacing import Pacer, samples_in
-from ._tags import time_to_pmt
+from .runtime.guard import WORK_DONE, Guarded
+from .runtime.names import END, KPI, REPLAY, RX_FREQ, RX_RATE, RX_TIME
+from .runtime.pacing import Pacer, samples_in
+from .runtime.tags import time_to_pmt
 
 
 class scene_source(Guarded, gr.sync_block):

@@ -2,10 +2,10 @@
 
 from ..core.errors import InputError
 from ..core.files import PathLike
-from ..csi.model import Model
-from ._csi_stream import model_path
-from ._qt_board import Display
-from ._qt_spoofing import SpoofingBoard
+from ..csi.model import SpoofModel
+from .qt.board import Display
+from .qt.spoofing import SpoofingBoard
+from .runtime.csi_stream import model_path
 
 
 class spoofing_display(Display):
@@ -21,5 +21,5 @@ class spoofing_display(Display):
     def __init__(self, model: PathLike = "", span: int = 500, on_error: str = "exit") -> None:
         if not 32 <= span <= 5000:
             raise InputError(f"a span of {span} snapshots is outside 32 to 5,000")
-        mixture = Model.load(model_path(model)).ellipses() if model else None
+        mixture = SpoofModel.load(model_path(model)).ellipses() if model else None
         super().__init__("Spoofing Display", SpoofingBoard(mixture, span), None, on_error)

@@ -13,11 +13,11 @@ from ..core.units import format_hz
 from ..jamming.rows import ROW, check_rate
 from ..jamming.timeline import Timeline
 from ..jamming.waterfall import Waterfall
-from ._guard import Guarded
-from ._items import as_bytes, as_records
-from ._names import END, REPLAY, RX_FREQ, RX_GAIN, RX_RATE, RX_TIME
-from ._pacing import FASTEST_REPLAY_HZ
-from ._tags import time_from_pmt
+from .runtime.guard import Guarded
+from .runtime.items import as_bytes, as_records
+from .runtime.names import END, REPLAY, RX_FREQ, RX_GAIN, RX_RATE, RX_TIME
+from .runtime.pacing import FASTEST_REPLAY_HZ
+from .runtime.tags import time_from_pmt
 
 _SETTINGS = {str(RX_RATE): "rate_hz", str(RX_FREQ): "frequency_hz", str(RX_GAIN): "gain_db"}
 _TIME, _REPLAY, _END = str(RX_TIME), str(REPLAY), str(END)

@@ -11,13 +11,13 @@ from ..core.log import log
 from ..jamming.site import SiteProfile
 from ..jamming.window import Window
 from ..models.labels import BENIGN
-from ..recordings.dataset_writer import DatasetFull, DatasetWriter
+from ..recordings.datasets.recorder import Recorder
+from ..recordings.datasets.schedule import annotated_schedule, read_schedule
+from ..recordings.datasets.truth import Announced, Labeller, Scheduled
+from ..recordings.datasets.writer import DatasetFull, DatasetWriter
 from ..recordings.iq import open_recording
-from ..recordings.recorder import Recorder
-from ..recordings.schedule import annotated_schedule, read_schedule
-from ..recordings.truth import Announced, Labeller, Scheduled
-from ._names import HEALTH, LABEL
-from ._window_sink import WindowSink
+from .runtime.names import HEALTH, LABEL
+from .runtime.window_sink import WindowSink
 
 
 class window_recorder(WindowSink):

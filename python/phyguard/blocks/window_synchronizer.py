@@ -13,10 +13,10 @@ from ..jamming.synchronizer import Synchronizer
 from ..jamming.window import KPI_STEPS, MIN_S, Window
 from ..kpi.resample import Downsampler
 from ..kpi.schema import HOLD_S
-from ._guard import Guarded
-from ._items import as_bytes, as_records
-from ._names import KPI
-from ._window_item import WINDOW, pack
+from .runtime.guard import Guarded
+from .runtime.items import as_bytes, as_records
+from .runtime.names import KPI
+from .runtime.window_item import WINDOW, pack
 
 _MOST_ROWS = 256
 

@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, Any
 from ..core.errors import InputError, describe
 from ..core.log import log
 from ..core.signals import handling
-from ._csi_judge import snapshot_text
-from ._jamming import detector_from, verdict_text
-from ._live import live_feed_from, refuse_two_sources
 from ._monitor_outputs import Outputs
 from ._output import announcing, results
-from ._radio import radio_from
+from .csi.judge import snapshot_text
+from .options.jamming import detector_from, verdict_text
+from .options.live import live_feed_from, refuse_two_sources
+from .options.radio import radio_from
 
 if TYPE_CHECKING:
     from ..flowgraphs.service import Sensor
@@ -124,7 +124,7 @@ def _jamming(args: argparse.Namespace, outputs: Outputs) -> "Sensor":
 
 def _spoofing(args: argparse.Namespace, outputs: Outputs) -> "Sensor":
     from ..csi.calibration import Calibration
-    from ..csi.model import Model
+    from ..csi.model import SpoofModel
     from ..csi.snapshots import Snapshots
     from ..flowgraphs.csi_record import read_preamble
     from ..flowgraphs.live_spoofing import LiveSpoofing
@@ -132,7 +132,7 @@ def _spoofing(args: argparse.Namespace, outputs: Outputs) -> "Sensor":
 
     if not args.model:
         raise InputError("the spoofing chain needs --model: make one with phyguard csi train")
-    model = Model.load(args.model)
+    model = SpoofModel.load(args.model)
     origin = _spoofing_origin(args, model)
     outputs.open(origin)
 
@@ -157,7 +157,7 @@ def _spoofing(args: argparse.Namespace, outputs: Outputs) -> "Sensor":
 
 def _spoofing_origin(args: argparse.Namespace, model: Any) -> Any:
     from ..recordings.csi import open_tracks
-    from ..recordings.csi_journal import is_journal
+    from ..recordings.csi.journal import is_journal
     from ..recordings.iq import open_recording
 
     refuse_two_sources(args, args.recording)

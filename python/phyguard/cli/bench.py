@@ -7,9 +7,9 @@ import time
 
 from ..core.errors import InputError
 from ..core.log import log
-from ..kpi.flood import MOST_SAMPLES_PER_S
-from ._options import add_model_options, hertz, positive
+from ..kpi.sources.flood import MOST_SAMPLES_PER_S
 from ._output import Record, add_json_option, results
+from .options.common import add_model_options, hertz, positive
 
 _TRIAL_S = 4.0
 _LIMIT_S = 52.0
@@ -46,12 +46,12 @@ def run(args: argparse.Namespace) -> int:
 
     from contextlib import closing
 
+    from ..bench.steps import RATES_HZ, Steps
     from ..core.files import scratch_folder
     from ..core.machine import GpuWatch, memory_mb, power_mode
     from ..flowgraphs.bench import Bench
     from ..jamming.rows import check_rate
     from ..models.model import Model
-    from ._bench_run import RATES_HZ, Steps
 
     for rate_hz in args.rate or ():
         check_rate(rate_hz)

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from ._jamming import verdict_text
 from ._output import Record, add_json_option, results
+from .options.jamming import verdict_text
 
 _RATE_HZ = 7.68e6
 _LEVEL_DB = 10.0
@@ -93,7 +93,7 @@ def _jamming(folder: Path, say: Callable[[str], None], emit: Show) -> Path | Non
 
 def _spoofing(folder: Path, say: Callable[[str], None], emit: Show) -> None:
     from ..core.jsonlines import JsonLinesWriter
-    from ._csi_demo import run_demo
+    from .csi.demo import run_demo
 
     say("\nSpoofing: a transmitter moves through a simulated room, and for a while another takes its place")
     verdicts: list[Record] = []

@@ -6,9 +6,9 @@ from collections import Counter
 from typing import Any
 
 from ..core.log import log
-from ._jamming import add_detector_options, add_input_options, detector_from, feed_from, verdict_text
-from ._options import recording_from
 from ._output import results
+from .options.common import recording_from
+from .options.jamming import add_detector_options, add_input_options, detector_from, feed_from, verdict_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    from ..recordings.annotations import annotation_path, write_annotations
+    from ..recordings.iq.sigmf.annotations import annotation_path, write_annotations
 
     recording = recording_from(args.recording, args)
     annotations = None if args.annotate is None else annotation_path(recording, args.annotate or None)

@@ -3,10 +3,10 @@
 import argparse
 from collections.abc import Iterator
 
-from ._doctor import FAIL, Finding, check_installation
-from ._options import hertz
+from ..doctor.install import FAIL, Finding, check_installation
 from ._output import Record, add_json_option, results
-from ._radio import add_radio_options, radio_from
+from .options.common import hertz
+from .options.radio import add_radio_options, radio_from
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -36,7 +36,7 @@ def _findings(args: argparse.Namespace) -> Iterator[Finding]:
         sound &= finding.status != FAIL
         yield finding
     if args.radio and sound:
-        from ._doctor_radio import check_radio
+        from ..doctor.radio import check_radio
 
         yield from check_radio(radio_from(args))
 

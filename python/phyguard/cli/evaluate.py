@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 from ..core.errors import InputError
 from ..core.log import log
-from ._options import add_model_options
 from ._output import Record, add_json_option, results
+from .options.common import add_model_options
 
 if TYPE_CHECKING:
     from ..models.model import Model
-    from ..recordings.dataset import Dataset
-    from ..recordings.dataset_split import Indices
+    from ..recordings.datasets.reader import Dataset
+    from ..recordings.datasets.split import Indices
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
     from ..core.files import atomic_write, refuse_overwrite
     from ..jamming.site import SiteProfile
     from ..models.model import Model
-    from ..recordings.dataset import Dataset
+    from ..recordings.datasets.reader import Dataset
     from ..report.evaluation import Evaluation, as_csv, breakdown_text, figures_text
 
     picture_format = Path(args.plot or "").suffix[1:].lower() or "png"
@@ -96,7 +96,7 @@ def _choose(dataset: "Dataset", models: list["Model"], args: argparse.Namespace)
     """Return the windows to judge, and whether a model was trained on any of them."""
     import numpy as np
 
-    from ..recordings.dataset_marks import unseen
+    from ..recordings.datasets.marks import unseen
 
     fresh = wanted = np.arange(len(dataset)) if args.straddling else dataset.usable
     if not len(wanted):

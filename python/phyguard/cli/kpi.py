@@ -14,9 +14,9 @@ from ..core.clock import EPOCH_LIKE_S, format_utc
 from ..core.errors import InputError
 from ..core.jsonlines import to_line
 from ..core.log import log
-from ._kpi_options import LIVE_KINDS, add_column_option, add_source_options, columns_from, sources_from
-from ._options import positive
 from ._output import Record, add_json_option, results
+from .options.common import positive
+from .options.kpi import LIVE_KINDS, add_column_option, add_source_options, columns_from, sources_from
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _show_file(args: argparse.Namespace, show: Callable[[list[Any]], None]) -> None:
-    from ..kpi.saved import read_saved
+    from ..kpi.sources.saved import read_saved
 
     if args.source == "probe":
         raise InputError("the probe is live only: read what it printed with --source table")
@@ -69,7 +69,7 @@ def _show_file(args: argparse.Namespace, show: Callable[[list[Any]], None]) -> N
 
 
 def _show_live(args: argparse.Namespace, show: Callable[[list[Any]], None]) -> None:
-    from ..kpi.collector import Collector
+    from ..kpi.sources.collector import Collector
 
     sources = sources_from(args)
     if args.source in LIVE_KINDS:
@@ -98,8 +98,8 @@ def _show_live(args: argparse.Namespace, show: Callable[[list[Any]], None]) -> N
 
 def _echo(args: argparse.Namespace) -> None:
     from ..core.addresses import split_address
-    from ..kpi.network import udp_socket
-    from ..kpi.probe import PORT, respond
+    from ..kpi.sources.network import udp_socket
+    from ..kpi.sources.probe import PORT, respond
 
     try:
         udp = udp_socket(*split_address(args.echo, PORT), listen=True)

@@ -17,7 +17,7 @@ from .. import __version__
 from ..core.errors import describe
 from ..core.log import log
 from ..core.signals import interruptible
-from ._config import with_config
+from .options.config import with_config
 
 COMMANDS = {
     "demo": "run the detectors on simulated scenes, with no hardware",

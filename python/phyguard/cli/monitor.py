@@ -3,11 +3,11 @@
 import argparse
 import re
 
-from ._config import add_config_option
-from ._csi_options import add_calibration_options
-from ._jamming import add_detector_options, add_input_options
-from ._live import add_live_options
-from ._options import byte_size, positive
+from .csi.options import add_calibration_options
+from .options.common import byte_size, positive
+from .options.config import add_config_option
+from .options.jamming import add_detector_options, add_input_options
+from .options.live import add_live_options
 
 _LOOPBACK = "127.0.0.1"
 

@@ -5,11 +5,11 @@ import math
 import time
 
 from ..core.errors import InputError
-from ._jamming import add_input_options, feed_from
-from ._labels import add_label_options, labeller_from, recorded_text
-from ._live import add_live_options, live_feed_from, refuse_two_sources
-from ._options import byte_size, recording_from
 from ._output import add_json_option, results
+from .options.common import byte_size, recording_from
+from .options.jamming import add_input_options, feed_from
+from .options.labels import add_label_options, labeller_from, recorded_text
+from .options.live import add_live_options, live_feed_from, refuse_two_sources
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
     from ..flowgraphs.radio import Radio
     from ..flowgraphs.recording import RecordingFlowgraph
     from ..jamming.site import SiteProfile
-    from ..recordings.dataset_writer import QuotaReached
+    from ..recordings.datasets.writer import QuotaReached
 
     refuse_two_sources(args, args.recording)
     recording = recording_from(args.recording, args) if args.recording else None

@@ -2,9 +2,9 @@
 
 import argparse
 
-from ._kpi_options import add_log_options, columns_from
-from ._options import add_recording_options, recording_from
 from ._output import add_json_option, results
+from .options.common import add_recording_options, recording_from
+from .options.kpi import add_log_options, columns_from
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

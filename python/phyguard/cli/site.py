@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from ..core.errors import InputError
 from ..core.log import log
-from ._jamming import add_input_options, feed_from
-from ._live import add_live_options, live_feed_from
-from ._options import recording_from
 from ._output import add_json_option, results
+from .options.common import recording_from
+from .options.jamming import add_input_options, feed_from
+from .options.live import add_live_options, live_feed_from
 
 _LIVE_S = 30.0
 

@@ -3,9 +3,9 @@
 import argparse
 
 from ..core.errors import InputError
-from . import _counts
-from ._options import positive
 from ._output import Record, add_json_option, results
+from .options import counts as _counts
+from .options.common import positive
 
 _FUSIONS = ("concat", "cross-image", "cross-kpi", "self-attention", "gated")
 
@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> None:
 
     from ..core.files import refuse_overwrite
     from ..models.model import DEFAULT_MODEL
-    from ..recordings.dataset import Dataset
+    from ..recordings.datasets.reader import Dataset
 
     if not 0 <= args.held_out <= 0.5:
         raise InputError(f"--held-out must be a share from 0 to 0.5, not {args.held_out:g}")

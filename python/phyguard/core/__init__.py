@@ -1,1 +1,1 @@
-"""What every part shares: errors, time, files, tables, outputs and events."""
+"""What every part shares: errors, time, files, outputs and events."""

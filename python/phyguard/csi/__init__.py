@@ -1,1 +1,1 @@
-"""Array geometry, channel estimation, calibration, features and the spoof detector."""
+"""Array geometry, calibration, features and the spoof detector."""

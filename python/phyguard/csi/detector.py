@@ -13,7 +13,7 @@ from ..core.clock import EPOCH_LIKE_S
 from ..core.health import Notify, report_health
 from .calibration import Calibration, Calibrator
 from .features import COLUMNS, RSS, WIDE, Features, describe, drop_phase, share_in
-from .model import Model
+from .model import SpoofModel
 from .paper_rule import PaperRule
 from .snapshots import Snapshots, Tuning
 from .tracking import FixedTracker, MovingTracker, Sighting
@@ -49,7 +49,7 @@ class _Clock:
 class Detector:
     """Judges one transmitter's snapshots in order. ``notify`` gets health messages."""
 
-    def __init__(self, model: Model, notify: Notify | None = None) -> None:
+    def __init__(self, model: SpoofModel, notify: Notify | None = None) -> None:
         self.model = model
         self._notify = notify
         self._extract = model.extractor()

@@ -44,7 +44,7 @@ class Limits:
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class SpoofModel:
     method: str
     """``default`` or ``paper``."""
     calibration: Calibration
@@ -90,7 +90,7 @@ class Model:
         write_arrays(path, "spoof model", flatten(replace(self, id=None)))
 
     @classmethod
-    def load(cls, path: PathLike) -> "Model":
+    def load(cls, path: PathLike) -> "SpoofModel":
         try:
             arrays = Archive(path, "spoof model").read()
             fields = section(arrays, "") | {"calibration": Calibration.from_arrays(arrays, path)}

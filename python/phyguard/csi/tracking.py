@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .features import Features, X, change, nearest
-from .model import LAGS, Limits, Model
+from .model import LAGS, Limits, SpoofModel
 
 _MOST_STRANGERS = 8
 _RETURN_TRIES = 10
@@ -64,7 +64,7 @@ def _continued(last: Sighting | None, now: Sighting) -> Sighting:
 class FixedTracker:
     """Compares with the channels of training, and with a running mean of those accepted since."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: SpoofModel) -> None:
         assert model.library is not None
         self._model = model
         self._known: Features | None = Features.joined([model.library[:1], model.library])
@@ -131,7 +131,7 @@ class MovingTracker:
     the alarm only if it lands where the true transmitter would be by now.
     """
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: SpoofModel) -> None:
         self._model = model
         self.restart()
 

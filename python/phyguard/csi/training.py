@@ -29,7 +29,7 @@ from .features import (
 from .geometry import Array
 from .limits import Track, choose_library, choose_subspace, fixed_limits, is_moving, moving_limits
 from .mixture import Mixture
-from .model import LAGS, MOST_COMPONENTS, Limits, Model
+from .model import LAGS, MOST_COMPONENTS, Limits, SpoofModel
 from .snapshots import Snapshots
 from .tracking import widened
 
@@ -53,7 +53,7 @@ def train(
     moving: bool | None = None,
     keeps_phase: bool = False,
     progress: Callable[[int], object] = lambda count: None,
-) -> Model:
+) -> SpoofModel:
     """Return a model of the transmitter in ``files``, each of which is one clean track.
 
     Thresholds come from ``validation`` or, without it, from a held-out part of ``files``. With ``components``
@@ -121,7 +121,7 @@ def train(
         return Limits(familiar - _LIKELIHOOD_MARGIN, familiar, **motion)
 
     wave = AOA in columns and len(first.array.positions) >= WIDE
-    model = Model(
+    model = SpoofModel(
         method, calibration, mixture, limits(False), limits(True) if with_phase else None, moving, step_s,
         coherence=float(np.quantile(np.concatenate([t.features.coherence for t in tracks]), 0.02)) if wave else 0.0,
         gain=first.tuning.gain, frequency_hz=first.tuning.frequency_hz, library=library,
@@ -243,7 +243,7 @@ def _fit_mixture(
     return Mixture(np.array(columns), best.weights_, best.means_ * scale + centre, covariances, scale)
 
 
-def _hold_to_rate(model: Model, held_out: Sequence[Track], wanted: float) -> Model:
+def _hold_to_rate(model: SpoofModel, held_out: Sequence[Track], wanted: float) -> SpoofModel:
     """Run the whole detector over the held-out tracks, and widen its limits until it alarms rarely enough."""
     count, detector = sum(len(track.clock) for track in held_out), Detector(model)
     for _ in range(_MOST_WIDENINGS):

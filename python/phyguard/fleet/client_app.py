@@ -38,7 +38,7 @@ def release(message: Message, context: Context) -> Message:
 @app.query("outline")
 def outline(message: Message, context: Context) -> Message:
     """Outline the node's data, and name the models that need not be sent for scoring."""
-    from ..recordings.dataset import Dataset
+    from ..recordings.datasets.reader import Dataset
     from . import summary
 
     settings = _settings(context, needs_data=True)

@@ -18,8 +18,8 @@ from ..jamming.judge import classify
 from ..models.labels import KNOWN_LABELS
 from ..models.model import Model
 from ..models.spec import ModelSpec
-from ..recordings.dataset import Dataset
-from ..recordings.example import Example
+from ..recordings.datasets.example import Example
+from ..recordings.datasets.reader import Dataset
 from ..report.confusion import Confusion
 from ..simulate.augment import with_jammer
 from ..training.assess import assess

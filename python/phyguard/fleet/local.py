@@ -13,8 +13,8 @@ from ..core.errors import InputError, PhyGuardError
 from ..core.files import scratch_folder
 from ..core.log import log
 from ..models.model import DEFAULT_MODEL, Model
-from ..recordings.dataset import Dataset
-from ..recordings.dataset_marks import mark
+from ..recordings.datasets.marks import mark
+from ..recordings.datasets.reader import Dataset
 from ..training.describe import continued_spec, new_spec
 from .folder import Fleet
 from .partition import Partition

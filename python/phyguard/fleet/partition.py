@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.errors import InputError
-from ..recordings.dataset_split import Indices
+from ..recordings.datasets.split import Indices
 
 _MOST_COMBINATIONS = 20_000
 

@@ -8,8 +8,8 @@ from ..core.errors import InputError
 from ..kpi.schema import NAMES
 from ..models.labels import BENIGN, KINDS, in_order
 from ..models.spec import MOST_KPI_STEPS
-from ..recordings.dataset import Dataset
-from ..recordings.dataset_format import ROWS, Layout
+from ..recordings.datasets.layout import ROWS, Layout
+from ..recordings.datasets.reader import Dataset
 
 _MOST_LABELS = 64
 

@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 import pmt
 
-from ..blocks._names import KPI
 from ..blocks.fedjam_classifier import fedjam_classifier
+from ..blocks.runtime.names import KPI
 from ..core.clock import parse_utc, wall_offset_s
 from ..core.machine import memory_mb
 from ..models.model import Model
 from ..recordings.iq import open_recording
-from ..recordings.sigmf_writer import write_sigmf
+from ..recordings.iq.sigmf.writer import write_sigmf
 from ..simulate.iq import Scene
 from ..simulate.jammers import typical_jammer
 from .jamming import DetectorFlowgraph, Feed

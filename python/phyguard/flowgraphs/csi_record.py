@@ -11,7 +11,7 @@ from ..blocks.csi_recorder import csi_recorder
 from ..blocks.recording_source import recording_source
 from ..core.errors import InputError
 from ..core.files import PathLike
-from ..csi.preambles import LONGEST_PREAMBLE
+from ..csi.estimation.preambles import LONGEST_PREAMBLE
 from ..recordings.iq import Recording, open_recording
 from .radio import Radio, open_radio
 

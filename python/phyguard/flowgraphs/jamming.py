@@ -7,20 +7,20 @@ from typing import Any
 
 from gnuradio import blocks, gr
 
-from ..blocks._names import HEALTH, KPI, VERDICTS
-from ..blocks._window_sink import window_callback
 from ..blocks.event_tracker import event_tracker
 from ..blocks.fedjam_classifier import fedjam_classifier
 from ..blocks.kpi_source import kpi_source
 from ..blocks.kpi_tagger import kpi_tagger
 from ..blocks.recording_source import recording_source
+from ..blocks.runtime.names import HEALTH, KPI, VERDICTS
+from ..blocks.runtime.window_sink import window_callback
 from ..blocks.waterfall import waterfall
 from ..blocks.window_synchronizer import window_synchronizer
 from ..core.clock import parse_utc
 from ..jamming.rows import check_rate, default_fft_size
 from ..jamming.window import Window
-from ..kpi.logs import read_log
-from ..kpi.replay import LogReplay
+from ..kpi.logs.reader import read_log
+from ..kpi.logs.replay import LogReplay
 from ..recordings.iq import Recording
 from .radio import Radio, open_radio
 from .runner import Listening

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ..blocks._names import HEALTH, VERDICTS
 from ..blocks.csi_estimator import csi_estimator
 from ..blocks.csi_source import csi_source
 from ..blocks.event_tracker import event_tracker
+from ..blocks.runtime.names import HEALTH, VERDICTS
 from ..csi.calibration import Calibration
-from ..csi.model import Model
+from ..csi.model import SpoofModel
 from ..csi.snapshots import FASTEST_HZ, SLOWEST_HZ, Snapshots
 from ..recordings.iq import Recording
 from .csi_record import connect_estimator
@@ -32,7 +32,7 @@ class LiveSpoofing(Listening, SpoofingChain):
     def __init__(
         self,
         origin: Radio | Recording | Snapshots,
-        model: Model,
+        model: SpoofModel,
         calibration: Calibration | None,
         on_event: Callable[[dict[str, Any]], None],
         estimator: dict[str, Any],

@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from ..blocks._callback_sink import IN, callback_sink
-from ..blocks._guard import catching_faults
+from ..blocks.runtime.callback_sink import IN, callback_sink
+from ..blocks.runtime.guard import catching_faults
 from ..core.signals import handling
 
 _WAITER = "phyguard flowgraph"

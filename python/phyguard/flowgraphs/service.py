@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from ..blocks._timed_sink import timed_sink
+from ..blocks.runtime.timed_sink import timed_sink
 from ..core.errors import InputError
 from ..recordings.iq import Recording
 from .radio import Radio

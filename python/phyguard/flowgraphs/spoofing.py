@@ -12,7 +12,7 @@ from ..blocks.gmm_spoof_detector import gmm_spoof_detector
 from ..core.files import PathLike
 from ..csi.calibration import Calibration
 from ..csi.detector import Verdict
-from ..csi.model import Model
+from ..csi.model import SpoofModel
 from ..recordings.csi import write_csi
 from ..simulate.room_scene import TURN, RoomScene
 from .runner import run
@@ -28,7 +28,7 @@ class SpoofingChain(gr.top_block):
     def __init__(
         self,
         source: Any,
-        model: Model,
+        model: SpoofModel,
         calibration: Calibration | None = None,
         keeps_phase: bool = False,
         **options: Any,
@@ -47,7 +47,7 @@ def demo(emit: Callable[[Verdict], None], folder: PathLike) -> list[bool]:
     """
     scene, spoofed = RoomScene("cycle").take(4 * TURN + TURN // 2)
     write_csi(Path(folder) / "spoof-scene.npz", scene)
-    model = Model.load(Path(folder) / "spoof-model.npz")
+    model = SpoofModel.load(Path(folder) / "spoof-model.npz")
     if not run(SpoofingChain(csi_source(Path(folder) / "spoof-scene.npz"), model, on_verdict=emit)):
         raise KeyboardInterrupt
     return spoofed.tolist()

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..core.clock import EPOCH_LIKE_S
 from ..core.errors import InputError
 from ..core.log import log
-from ..core.tail import Tail
+from ..core.recent import RecentItems
 from ..kpi.resample import Downsampler
 from ..kpi.timed import WIDTH, TimedSamples
 from .pooling import POOLED, lay_out, pool_rows
@@ -41,7 +41,7 @@ class Synchronizer:
         if not 1 <= self._kpis.steps <= MAX_KPI_STEPS:
             raise InputError(f"{self._kpis.steps} KPI steps a window is outside 1 to {MAX_KPI_STEPS}")
         self._length = math.floor(window_s / ROW_S + 1e-6)
-        self._rows, self._samples = Tail(POOLED), TimedSamples()
+        self._rows, self._samples = RecentItems(POOLED), TimedSamples()
         self._next = 0
         self.arrived_s = self._judged_s = 0.0
         lay_out(pool_rows(np.zeros(1, ROW)), 0, 1, 1)  # these compile now, not while the radio runs

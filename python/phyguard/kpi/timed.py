@@ -4,14 +4,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.compiled import compiled
-from ..core.tail import Tail
+from ..core.recent import RecentItems
 from .schema import NAMES
 
 WIDTH = 1 + len(NAMES)
 """A sample is its time, then the values of ``NAMES``."""
 
 
-class TimedSamples(Tail):
+class TimedSamples(RecentItems):
     """Keeps samples in order of time, and of arrival where times are equal."""
 
     def __init__(self) -> None:

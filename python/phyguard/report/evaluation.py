@@ -16,8 +16,8 @@ from ..jamming.judge import classify
 from ..jamming.site import SiteProfile
 from ..jamming.window import Window
 from ..models.model import Model
-from ..recordings.example import Example
-from ..recordings.schedule import snake_case
+from ..recordings.datasets.example import Example
+from ..recordings.datasets.schedule import snake_case
 from .confusion import Confusion, text_table
 
 MODALITY = "modality"

@@ -12,10 +12,10 @@ from ..core.clock import parse_utc
 from ..core.errors import InputError
 from ..core.files import PathLike, atomic_write, refuse_overwrite
 from ..core.log import log
-from ..kpi.logs import read_log
+from ..kpi.logs.reader import read_log
+from ..recordings.datasets.schedule import JammerSchedule, annotated_schedule, read_schedule
 from ..recordings.iq import Recording, open_recording
-from ..recordings.schedule import JammerSchedule, annotated_schedule, read_schedule
-from ..recordings.sigmf_reader import sigmf_stem
+from ..recordings.iq.sigmf.reader import sigmf_stem
 from . import tables
 from .logs import read_logs
 from .markup import document, quiet, tag

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.units import format_hz
-from ..kpi.replay import LogReplay
+from ..kpi.logs.replay import LogReplay
 from ..kpi.schema import HOLD_S, NAMES, SCHEMA, KpiLog
 from ..recordings.iq import Recording
 from .charts import Panel, Span, format_time, swatch

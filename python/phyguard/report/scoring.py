@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..models.labels import BENIGN
-from ..recordings.schedule import JammerSchedule
+from ..recordings.datasets.schedule import JammerSchedule
 from .charts import Span, format_time, swatch
 from .confusion import Confusion
 from .markup import Child, quiet, table, tag

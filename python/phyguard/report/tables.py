@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from ..core.episode import Event
+from ..core.events.episode import Event
 from ..core.units import format_hz, format_rough_hz
 from ..models.labels import NO_DATA
 from .charts import format_time, swatch
@@ -140,19 +140,19 @@ def model_table(traces: Sequence[Trace]) -> list[Element]:
     rows = [
         [
             trace.name,
-            tag("code", stint.settings["model"]) if stint.settings["model"] else "not in the log",
-            _time(stint.start, trace),
-            _time(stint.end, trace),
-            f"{stint.count:,}",
-            _show(stint.settings["frequency_hz"], format_hz),
-            _show(stint.settings["rate_hz"], lambda hz: format_hz(hz, "S/s")),
-            _show(stint.settings["gain_db"], "{:g} dB".format),
+            tag("code", span.settings["model"]) if span.settings["model"] else "not in the log",
+            _time(span.start, trace),
+            _time(span.end, trace),
+            f"{span.count:,}",
+            _show(span.settings["frequency_hz"], format_hz),
+            _show(span.settings["rate_hz"], lambda hz: format_hz(hz, "S/s")),
+            _show(span.settings["gain_db"], "{:g} dB".format),
         ]
         for trace in traces
-        for stint in trace.stints
+        for span in trace.settings_spans
     ]
     heads = ("Sensor", "Model", "From", "To", "Verdicts", "Tuned to", "Rate", "Gain")
-    return [table(heads, rows), *more_rows(sum(trace.unlisted["stints"] for trace in traces))]
+    return [table(heads, rows), *more_rows(sum(trace.unlisted["settings_spans"] for trace in traces))]
 
 
 def health_table(traces: Sequence[Trace]) -> list[Element]:

@@ -11,16 +11,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core import episode
-from ..core.cells import LATEST_S
 from ..core.clock import EPOCH_LIKE_S, parse_utc
-from ..core.episode import Event
 from ..core.errors import InputError, PhyGuardError
-from ..core.events import EventTracker
+from ..core.events import EventTracker, episode
+from ..core.events.episode import Event
 from ..core.spool import Spool
 from ..kpi.schema import INDEX
 from ..models.labels import BENIGN, NO_DATA
-from ..recordings.schedule import MOST_LABELS
+from ..recordings.datasets.schedule import MOST_LABELS
+from ..tables.cells import LATEST_S
 from .series import Series, extend
 
 JAMMING, SPOOFING = "jamming", "spoofing"
@@ -80,7 +79,7 @@ def stamp_of(verdict: dict[str, Any]) -> tuple[str, str, float, float, float] | 
 
 
 @dataclass
-class Stint:
+class SettingsSpan:
     """Verdicts in a row from one model and one tuning."""
 
     settings: dict[str, Any]
@@ -98,8 +97,8 @@ class Trace:
         events: the end events of the longest episodes, each with its ``place`` in ``event_starts``.
         kinds: how many episodes there were of each kind.
         health: the time and text of the earliest messages about the sensor itself.
-        stints: the first of them.
-        unlisted: how many more there were of ``health`` and of ``stints``.
+        settings_spans: the first of them.
+        unlisted: how many more there were of ``health`` and of ``settings_spans``.
         tunings: the rates and frequencies that occur.
     """
 
@@ -115,7 +114,7 @@ class Trace:
     events: list[Event] = field(default_factory=list)
     kinds: Counter[str] = field(default_factory=Counter)
     health: set[tuple[float, str]] = field(default_factory=set)
-    stints: list[Stint] = field(default_factory=list)
+    settings_spans: list[SettingsSpan] = field(default_factory=list)
     unlisted: Counter[str] = field(default_factory=Counter)
     tunings: set[tuple[float | None, float | None]] = field(default_factory=set)
     series: dict[str, Series] = field(default_factory=dict)
@@ -129,7 +128,7 @@ class Trace:
         self._starts, self._ends, self._labels = array("d"), array("d"), array("h")
         self._codes: dict[tuple[str, bool | None], int] = {}
         self._settings: list[Any] = []
-        self._stint = Stint({}, 0, 0)
+        self._span = SettingsSpan({}, 0, 0)
         self._offset_s, self._synced_s, self._shed_now = 0.0, -math.inf, 0
 
     def resync(self) -> None:
@@ -173,8 +172,8 @@ class Trace:
             row += kpis.values()
         if (settings := [*map(verdict.get, _SETTINGS)]) != self._settings:
             self._begin_stint(settings, start)
-        self._stint.end = end
-        self._stint.count += 1
+        self._span.end = end
+        self._span.count += 1
 
         verdict["utc"] = verdict["sensor"] = None
         if alarm:
@@ -196,13 +195,13 @@ class Trace:
     def _begin_stint(self, settings: list[Any], start: float) -> None:
         self._settings, (model, *numbers) = settings, settings
         known: dict[str, Any] = dict(zip(_SETTINGS, [text(model or ""), *map(number, numbers)], strict=True))
-        self._stint = Stint(known, start, start)
+        self._span = SettingsSpan(known, start, start)
         if len(self.tunings) < 100 * MOST_ROWS:
             self.tunings.add((known["rate_hz"], known["frequency_hz"]))
-        if len(self.stints) < MOST_ROWS:
-            self.stints.append(self._stint)
+        if len(self.settings_spans) < MOST_ROWS:
+            self.settings_spans.append(self._span)
         else:
-            self.unlisted["stints"] += 1
+            self.unlisted["settings_spans"] += 1
 
     def _keep(self, events: list[Event]) -> None:
         for event in events:

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from ..jamming.window import Window
 from ..models.labels import BENIGN, KINDS
-from ..recordings.example import Example
+from ..recordings.datasets.example import Example
 from .jammer_rows import add_jammer
 from .jammers import draw_jammer
 

@@ -14,7 +14,7 @@ from ..jamming.site import SiteProfile, learn_site
 from ..jamming.window import Window
 from ..kpi.resample import Downsampler
 from ..models.labels import BENIGN, KINDS
-from ..recordings.example import Example
+from ..recordings.datasets.example import Example
 from .emission import from_db, log_uniform
 from .jammer_rows import add_jammer
 from .jammers import Jammer, draw_jammer, place

@@ -11,8 +11,8 @@ from tqdm import tqdm
 from ..core.files import PathLike, atomic_write
 from ..core.machine import check_room
 from ..kpi.schema import INDEX, NAMES
-from ..recordings.sigmf_reader import sigmf_stem
-from ..recordings.sigmf_writer import write_sigmf
+from ..recordings.iq.sigmf.reader import sigmf_stem
+from ..recordings.iq.sigmf.writer import write_sigmf
 from .iq import PIECE, STRETCH_S, Scene
 from .jammers import Jammer
 

@@ -12,7 +12,7 @@ from .room import HEIGHT_M, STEP_M, Room
 
 SPOOFERS = ("off", "replace", "interleave")
 MODEL = Path(__file__).with_name("room_model.npz")
-"""Trained on this scene by ``cli/_csi_demo.py``, so that the examples run with nothing to prepare."""
+"""Trained on this scene by ``cli/csi/demo.py``, so that the examples run with nothing to prepare."""
 TURN = 100
 """The snapshots that each turn of the ``cycle`` spoofer lasts."""
 

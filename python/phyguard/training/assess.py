@@ -7,7 +7,7 @@ from torch import nn
 from ..jamming.judge import decide
 from ..models.labels import NO_DATA
 from ..models.spec import ModelSpec
-from ..recordings.dataset_split import Indices
+from ..recordings.datasets.split import Indices
 from ..report.confusion import Confusion
 from .inputs import InputFile
 from .loop import device_of

@@ -9,8 +9,8 @@ from ..jamming.image import IMAGE_SIZE
 from ..kpi.schema import MODEL_KPIS, Kpi
 from ..models.labels import BENIGN, in_order
 from ..models.spec import IMAGE, SCREENSHOT, STATISTICS, ModelSpec
-from ..recordings.dataset import Dataset
-from ..recordings.dataset_format import SCREENSHOTS
+from ..recordings.datasets.layout import SCREENSHOTS
+from ..recordings.datasets.reader import Dataset
 from .networks import complete
 
 

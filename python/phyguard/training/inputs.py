@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ..jamming.model_input import model_input
 from ..models.spec import ModelSpec
-from ..recordings.example import Example
+from ..recordings.datasets.example import Example
 
 Batch = tuple[dict[str, Tensor], Tensor]
 

@@ -21,9 +21,9 @@ from ..core.files import PathLike, atomic_write
 from ..core.machine import check_room
 from ..models.labels import BENIGN, KINDS
 from ..models.spec import ModelSpec
-from ..recordings.dataset import Dataset
-from ..recordings.dataset_split import Indices
-from ..recordings.example import Example
+from ..recordings.datasets.example import Example
+from ..recordings.datasets.reader import Dataset
+from ..recordings.datasets.split import Indices
 from ..simulate.augment import with_jammer, without_jammer
 from ..simulate.examples import simulate_examples
 from .inputs import InputFile

@@ -21,8 +21,8 @@ from ..jamming.judge import check_fit
 from ..models.labels import BENIGN, KNOWN_LABELS
 from ..models.model import DEFAULT_MODEL, Model, read_model_file
 from ..models.spec import SCREENSHOT, ModelSpec, model_id
-from ..recordings.dataset import Dataset
-from ..recordings.dataset_marks import mark
+from ..recordings.datasets.marks import mark
+from ..recordings.datasets.reader import Dataset
 from .assess import assess
 from .describe import continued_spec, new_spec
 from .export import from_onnx, to_onnx

@@ -1,0 +1,1 @@
+"""Measures the sample rate and latency that a machine can hold."""

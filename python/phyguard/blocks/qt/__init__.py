@@ -1,0 +1,1 @@
+"""The displays' widgets. Only a display block loads them."""

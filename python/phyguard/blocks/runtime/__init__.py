@@ -1,0 +1,1 @@
+"""What the blocks share: faults, tags, stream items, messages and base classes."""

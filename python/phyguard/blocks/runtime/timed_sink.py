@@ -1,0 +1,57 @@
+"""A sink beside a live chain that follows the radio's time and tuning."""
+
+from typing import Any
+
+import numpy as np
+import pmt
+from gnuradio import gr
+
+from ...jamming.timeline import Timeline
+from .guard import Guarded
+from .names import RX_FREQ, RX_TIME
+from .tags import time_from_pmt
+
+_REST_S = 0.016
+
+
+class timed_sink(Guarded, gr.sync_block):
+    """By itself it only counts overflows, in ``timeline.gaps``. Subclasses give ``restart`` and ``take``.
+
+    Attributes:
+        origin_s: the ``rx_time`` at which the stream's own time is zero.
+    """
+
+    def __init__(
+        self, rate_hz: float, channels: int = 1, name: str = "Overflows", on_error: str = "exit"
+    ) -> None:
+        super().__init__(name=name, in_sig=[np.complex64] * channels, out_sig=None, on_error=on_error)
+        self.timeline, self.origin_s = Timeline(), 0.0
+        self._rate_hz, self._first, self._first_s = rate_hz, 0, 0.0
+
+    def restart(self, time_s: float, frequency_hz: float | None) -> None:
+        """The next sample follows a gap or a retune."""
+
+    def take(self, channels: list[np.ndarray]) -> None:
+        """The next samples, which are valid only during the call."""
+
+    def work(self, input_items: list[np.ndarray], output_items: Any) -> int:
+        first, count = self.nitems_read(0), len(input_items[0])
+        for tag in self.get_tags_in_window(0, 0, count):
+            timed, tuned = pmt.eq(tag.key, RX_TIME), pmt.eq(tag.key, RX_FREQ)
+            time_s = self._first_s + (first - self._first) / self._rate_hz
+            if (timed or tuned) and tag.offset > first:
+                count = min(count, tag.offset - first)
+            elif tuned:
+                self.restart(time_s, float(pmt.to_python(tag.value)))
+            elif timed:
+                whole_s, fraction_s = time_from_pmt(tag.value)
+                self._first, self._first_s = (
+                    first,
+                    self.timeline.place(whole_s, fraction_s, time_s, 2 / self._rate_hz),
+                )
+                self.origin_s = whole_s + fraction_s - self._first_s
+                self.restart(self._first_s, None)
+        self.take([samples[:count] for samples in input_items])
+        if count == len(input_items[0]) < _REST_S * self._rate_hz:
+            self.rest(_REST_S)
+        return count

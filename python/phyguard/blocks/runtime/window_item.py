@@ -1,0 +1,40 @@
+"""A window as a stream item. Its size is fixed, so blocks need not agree on any parameter to be connected."""
+
+from typing import get_type_hints
+
+import numpy as np
+
+from ...jamming.window import CELLS, MAX_KPI_STEPS, MAX_ROWS, Window
+from ...kpi.schema import NAMES
+
+_ARRAYS = {
+    "power": (MAX_ROWS, CELLS),
+    "kurtosis": (MAX_ROWS, CELLS),
+    "envelope": (MAX_ROWS, 2),
+    "frames": (MAX_ROWS,),
+    "kpi": (MAX_KPI_STEPS, len(NAMES)),
+}
+_SCALARS = {name: kind for name, kind in get_type_hints(Window).items() if name not in _ARRAYS}
+_FIELDS = [
+    *((name, "f4", shape) for name, shape in _ARRAYS.items()),
+    ("lengths", "i8", (len(_ARRAYS),)),
+    ("scalars", "f8", (len(_SCALARS),)),
+]
+WINDOW = np.dtype([*_FIELDS, ("reserved", f"V{140 * 4096 - np.dtype(_FIELDS).itemsize}")])
+
+
+def pack(window: Window, item: np.void) -> None:
+    arrays = [getattr(window, name) for name in _ARRAYS]
+    for name, array in zip(_ARRAYS, arrays, strict=True):
+        item[name][: len(array)] = array
+    item["lengths"] = [len(array) for array in arrays]
+    item["scalars"] = [getattr(window, name) for name in _SCALARS]
+
+
+def unpack(item: np.void) -> Window:
+    """Return a copy, which stays valid after the scheduler reuses its buffer."""
+    arrays = {name: item[name][:length].copy() for name, length in zip(_ARRAYS, item["lengths"], strict=True)}
+    scalars = {
+        name: kind(value) for (name, kind), value in zip(_SCALARS.items(), item["scalars"], strict=True)
+    }
+    return Window(**arrays, **scalars)

@@ -1,0 +1,172 @@
+"""``phyguard csi calibrate`` and ``phyguard csi train``."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+from ...core.errors import InputError
+from ...core.files import refuse_overwrite
+from ...core.log import log
+from .._output import Record, results
+from .options import FILE_HELP, add_calibration_options, add_tracks_option, progress_bar, tracks_from
+
+if TYPE_CHECKING:
+    from ...csi.calibration import Calibration
+    from ...csi.snapshots import Snapshots
+
+
+def configure_calibrate(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files", nargs="+", metavar="SURVEY", help="CSI files with the transmitter's positions"
+    )
+    parser.add_argument("-o", "--output", required=True, metavar="CAL")
+    add_tracks_option(parser)
+    reference = parser.add_mutually_exclusive_group()
+    reference.add_argument("--splitter", action="store_true", help="no positions: one cable fed every input")
+    reference.add_argument(
+        "--bearing", type=float, metavar="DEG", help="no positions: a distant transmitter stood at this angle"
+    )
+
+
+def calibrate(args: argparse.Namespace) -> None:
+    import numpy as np
+
+    from ...csi.survey import from_reference, from_survey
+
+    refuse_overwrite(args.output, *args.files)
+    surveys = tracks_from(args.files, args.tracks)
+    fit = (
+        from_reference(surveys, args.bearing)
+        if args.splitter or args.bearing is not None
+        else from_survey(surveys)
+    )
+    fit.save(args.output)
+    if fit.residual > 0.5:
+        log.warning(
+            "more than half of the power does not fit, so angles will be rough: is there a line of sight?"
+        )
+    record = {
+        "output": args.output,
+        "source": fit.source,
+        "residual": round(fit.residual, 4),
+        "residual_deg": round(fit.residual_deg, 2),
+        "time_offset_ns": round(float(np.median(fit.delay_s)) * 1e9, 2),
+        "phase_deg": np.degrees(np.angle(fit.gain)).round(2).tolist(),
+        "gain_db": (20 * np.log10(np.abs(fit.gain))).round(2).tolist(),
+        "iq_imbalance": np.abs(fit.image).round(4).tolist(),
+    }
+    with results(args.json, _calibration_text) as emit:
+        emit(record)
+
+
+def _calibration_text(record: Record) -> str:
+    return (
+        f"{record['output']}: {len(record['phase_deg'])} antennas calibrated from a {record['source']}. Residual: "
+        f"{record['residual_deg']:.1f}° of phase, {record['residual']:.1%} of the power (reflections and noise)."
+    )
+
+
+def _components(text: str) -> int | None:
+    if text.lower() != "bic" and not (text.isdigit() and int(text) > 0):
+        raise argparse.ArgumentTypeError(f"{text!r} is neither a count nor 'bic'")
+    return int(text) if text.isdigit() else None
+
+
+def _share(text: str) -> float:
+    return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+
+
+def configure_train(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", metavar="FILE", help=f"one clean track each: {FILE_HELP}")
+    parser.add_argument("-o", "--output", required=True, metavar="MODEL")
+    add_calibration_options(parser, "from csi calibrate; the model includes it")
+    add_tracks_option(parser)
+    parser.add_argument("--method", choices=("default", "paper"), default="default")
+    parser.add_argument("--components", type=_components, default=3, metavar="K|bic", help="default: 3")
+    parser.add_argument(
+        "--false-alarms",
+        type=_share,
+        default=0.01,
+        metavar="RATE",
+        help="at most this many (default: 0.01, or 1%%)",
+    )
+    parser.add_argument(
+        "--motion",
+        choices=("auto", "fixed", "moving"),
+        default="auto",
+        help="of the transmitter (default: auto)",
+    )
+    parser.add_argument(
+        "--validation",
+        nargs="+",
+        default=[],
+        metavar="FILE",
+        help="clean tracks for the thresholds (default: held out)",
+    )
+    parser.add_argument(
+        "--validation-tracks", default="", metavar="51-60", help="the same, of a KU Leuven folder"
+    )
+
+
+def _own_calibration(tracks: list["Snapshots"]) -> "Calibration | None":
+    """Training files with positions are a survey too, if they cover enough ground."""
+    from ...csi.locator import gives_range
+    from ...csi.survey import from_survey
+
+    if not gives_range(tracks[0].array):
+        return None
+    try:
+        calibration = from_survey(tracks)
+    except InputError:
+        return None
+    log.info(
+        "calibrated from the training files' positions, with a residual of %.1f°", calibration.residual_deg
+    )
+    return calibration
+
+
+def train(args: argparse.Namespace) -> None:
+    refuse_overwrite(args.output, *args.files, *args.validation, args.calibration)
+    tracks = tracks_from(args.files, args.tracks)
+    validation = tracks_from(
+        args.validation or (args.files if args.validation_tracks else []), args.validation_tracks
+    )
+    if shared := {track.name for track in tracks} & {track.name for track in validation}:
+        raise InputError(f"{min(shared)} is both training and validation data: thresholds need unseen tracks")
+
+    from ...csi import training
+    from ...csi.calibration import Calibration
+    from ...csi.features import COLUMNS
+
+    with progress_bar(sum(map(len, tracks + validation))) as bar:
+        model = training.train(
+            tracks,
+            Calibration.load(args.calibration) if args.calibration else _own_calibration(tracks),
+            validation=validation,
+            method=args.method,
+            components=args.components,
+            false_alarms=args.false_alarms,
+            moving=None if args.motion == "auto" else args.motion == "moving",
+            keeps_phase=args.keeps_phase,
+            progress=bar.update,
+        )
+    model.save(args.output)
+    record = {
+        "output": args.output,
+        "method": model.method,
+        "moving": model.moving,
+        "phase": model.with_phase is not None,
+        "features": [COLUMNS[column] for column in model.mixture.columns],
+        "components": len(model.mixture.weights),
+        "held_out": model.held_out,
+        "false_alarms": round(model.false_alarms, 5),
+    }
+    with results(args.json, _model_text) as emit:
+        emit(record)
+
+
+def _model_text(record: Record) -> str:
+    return (
+        f"{record['output']}: a {'moving' if record['moving'] else 'fixed'} transmitter, {record['method']} method, "
+        f"{record['components']} components over {', '.join(record['features'])}. "
+        f"{record['false_alarms']:.2%} false alarms on {record['held_out']} held-out snapshots."
+    )

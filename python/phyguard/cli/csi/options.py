@@ -1,0 +1,35 @@
+"""Options that the ``csi`` steps share."""
+
+import argparse
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ...csi.snapshots import Snapshots
+
+FILE_HELP = "our .npz, an Intel 5300 .dat or a KU Leuven folder"
+
+
+def add_tracks_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--tracks", default="", metavar="1-50", help="of a KU Leuven folder (default: all)")
+
+
+def add_calibration_options(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument("--calibration", metavar="CAL", help=purpose)
+    parser.add_argument(
+        "--keeps-phase",
+        action="store_true",
+        help="the receiver comes back to the same phases after a restart",
+    )
+
+
+def tracks_from(paths: Sequence[str], tracks: str) -> list["Snapshots"]:
+    from ...recordings.csi import open_tracks
+
+    return [track for path in paths for track in open_tracks(path, tracks)]
+
+
+def progress_bar(total: int | None, shown: bool = True) -> Any:
+    from tqdm import tqdm
+
+    return tqdm(total=total, unit=" snapshots", leave=False, delay=1, disable=None if shown else True)

@@ -1,0 +1,199 @@
+"""``phyguard fleet train`` and ``local``."""
+
+import argparse
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...core.errors import InputError
+from ...core.log import log
+from ...fleet.settings import STRATEGIES, Patience, Plan
+from .._output import Record, add_json_option, results
+from ..options import counts as _counts
+from ..options.common import positive
+from .releases import delivery, node_text
+
+if TYPE_CHECKING:
+    from ...fleet.folder import Fleet
+
+_MOST_REAL_NODES = 128
+"""Each is three processes, one of them with torch."""
+
+
+def add_transmitter_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--no-transmitter",
+        action="store_true",
+        help="train on the benign windows, with simulated jammers (the default for data with no other label)",
+    )
+
+
+def add_run_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--rounds", type=_counts.ROUNDS, metavar="R", help=f"default: {Plan.rounds}")
+    add("--strategy", choices=STRATEGIES, help=f"default: {Plan.strategy}; median is the robust one")
+    start = parser.add_mutually_exclusive_group().add_argument
+    start(
+        "--from", dest="start", metavar="MODEL.onnx", help="default: the last release, or the shipped model"
+    )
+    start("--from-scratch", action="store_true", help="start from an untrained network")
+    add("--arch", choices=("compact", "fedjam"), help="from scratch (default: compact)")
+    add(
+        "--image-size",
+        type=_counts.whole(32, _counts.LARGEST_IMAGE),
+        metavar="N",
+        help="for --arch fedjam (default: 224)",
+    )
+    add(
+        "--no-pretrained", dest="pretrained", action="store_false", help="fetch no backbone for --arch fedjam"
+    )
+    add(
+        "--epochs",
+        type=_counts.EPOCHS,
+        metavar="N",
+        help="in each round (default: 1, or more on little data)",
+    )
+    add("--batch-size", type=_counts.BATCH_SIZE, metavar="N", help=f"default: {Plan.batch_size}")
+    add(
+        "--learning-rate",
+        type=positive,
+        metavar="RATE",
+        help="of the first round (default: to suit the start)",
+    )
+    add("--proximal-mu", type=positive, metavar="MU", help=f"for fedprox (default: {Plan.proximal_mu})")
+    add(
+        "--rehearse",
+        type=_counts.REHEARSED,
+        metavar="N",
+        help=f"simulated windows that keep a trained model from forgetting (default: {Plan.rehearse})",
+    )
+    add("--full-precision", dest="half_precision", action="store_false", help="send 32 bits a weight, not 16")
+    add("--seed", type=_counts.SEED)
+    add(
+        "--quorum",
+        type=_counts.NODES,
+        metavar="N",
+        help="good answers that a round needs (default: a majority)",
+    )
+    add(
+        "--round-timeout",
+        type=positive,
+        default=Patience.round_s,
+        metavar="S",
+        help=f"for a node to answer (default: {Patience.round_s:g})",
+    )
+    add(
+        "--wait",
+        type=positive,
+        default=Patience.wait_s,
+        metavar="S",
+        help=f"for a quorum, or for a lost server (default: {Patience.wait_s:g})",
+    )
+    add_json_option(parser)
+
+
+def add_local_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("datasets", nargs="+", metavar="DATASET")
+    add("-o", "--output", required=True, metavar="MODEL.onnx")
+    add("--nodes", type=_counts.NODES, default=2, metavar="N", help="default: 2")
+    add("--classes-per-node", type=_counts.whole(1, 1000), default=0, metavar="K", help="default: all")
+    add("--in-process", action="store_true", help="the same code with no Flower processes, for many nodes")
+    add_transmitter_option(parser)
+    add_run_options(parser)
+
+
+def train(fleet: "Fleet", args: argparse.Namespace) -> int:
+    from ...fleet.link import connect
+
+    plan, patience, start = _choices(args)
+    with connect(fleet):  # before the seconds that torch takes to load
+        pass
+    from ...fleet.training_run import train_fleet
+
+    with results(args.json, _text) as show:
+        try:
+            outcome = train_fleet(fleet, plan, patience, show, start, args.restart)
+        except KeyboardInterrupt:
+            log.info("interrupted: the same command resumes after the last finished round")
+            raise
+        show(outcome)
+        if not outcome["release"]:
+            log.warning("the nodes keep their model; the new one is %s", outcome["path"])
+            return 0
+        nodes, exit_status = delivery(fleet, outcome["release"], args.wait)
+        for node in nodes:
+            show(node)
+    return exit_status
+
+
+def local(args: argparse.Namespace) -> None:
+    from ...core.files import atomic_write, refuse_overwrite
+    from ...recordings.datasets.reader import Dataset
+
+    plan, patience, start = _choices(args)
+    dataset = Dataset(*args.datasets)
+    refuse_overwrite(args.output, args.start, *dataset.files())
+    if patience.quorum > args.nodes:
+        raise InputError(f"{args.nodes} nodes cannot make a quorum of {patience.quorum}")
+    if args.nodes > _MOST_REAL_NODES and not args.in_process:
+        raise InputError(
+            f"{_MOST_REAL_NODES} nodes are the most that get processes of their own: add --in-process"
+        )
+    # Opened first, so that a path that cannot be written costs no training.
+    with results(args.json, _text) as show, atomic_write(Path(args.output)) as file:
+        from ...fleet.local import train_locally
+        from ...fleet.partition import Partition
+
+        partition = Partition(args.nodes, args.classes_per_node, plan.seed)
+        model, outcome = train_locally(
+            dataset, partition, plan, patience, show, start, args.no_transmitter, args.in_process
+        )
+        file.write(model)
+        show({**outcome, "path": args.output})
+    if outcome["objection"]:
+        log.warning("%s is the starting model, which the nodes keep", args.output)
+    else:
+        log.info("wrote %s", args.output)
+
+
+def _choices(args: argparse.Namespace) -> tuple[Plan, Patience, bytes | None]:
+    from ...fleet.folder import read_model
+
+    if not args.from_scratch and (args.arch or args.image_size):
+        raise InputError("a trained model keeps its network: --arch and --image-size need --from-scratch")
+    given = {field.name: getattr(args, field.name) for field in fields(Plan)}
+    plan = Plan(**{name: value for name, value in given.items() if value is not None})
+    return (
+        plan,
+        Patience(args.quorum or 0, args.round_timeout, args.wait),
+        args.start and read_model(args.start),
+    )
+
+
+def _figures(figures: Record) -> str:
+    if figures["accuracy"] is None:
+        return "no held-out windows"
+    alarms = (
+        "" if figures["false_alarm_rate"] is None else f", {figures['false_alarm_rate']:.1%} false alarms"
+    )
+    return f"{figures['accuracy']:.1%} right{alarms}"
+
+
+def _text(record: Record) -> str:
+    if "node" in record:
+        return node_text(record)
+    if "round" in record:
+        clipped = f"; scaled down {', '.join(record['clipped'])}" if record["clipped"] else ""
+        return (
+            f"round {record['round']}: {len(record['nodes'])} nodes, began at {_figures(record['before'])}; "
+            f"training {record['training_s']:.1f} s, transfer {record['transfer_s']:.1f} s, "
+            f"server {record['server_s']:.2f} s; {record['up_bytes'] / 1e6:.2f} MB up a node{clipped}"
+        )
+    lines = [f"model {record['model']}: {_figures(record)} on {record['windows']} held-out windows"]
+    lines += [f"{rival['name']}, {rival['model']}: {_figures(rival)}" for rival in record["rivals"]]
+    if record["objection"]:
+        lines.append(f"not published: {record['objection']}")
+    elif record.get("release"):
+        lines.append(f"published as release {record['release']}")
+    return "\n".join(lines)

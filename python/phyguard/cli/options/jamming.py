@@ -1,0 +1,122 @@
+"""What the commands of the jamming chain share: their options, and verdicts as text."""
+
+import argparse
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from .._output import Record, add_json_option, announcing
+from .common import add_fft_size_option, add_model_options, add_recording_options, hertz, positive
+from .kpi import add_log_options, columns_from
+
+if TYPE_CHECKING:
+    from ...flowgraphs.jamming import DetectorFlowgraph, Feed
+    from ...flowgraphs.radio import Radio
+    from ...recordings.iq import Recording
+
+
+def add_input_options(parser: argparse.ArgumentParser) -> None:
+    add_recording_options(parser)
+    add_fft_size_option(parser)
+    parser.add_argument(
+        "--dc-offset",
+        type=hertz,
+        metavar="HZ",
+        help="where the DC line lies, if a recording was made with an LO offset",
+    )
+    parser.add_argument("--start-time", default="", metavar="UTC", help="when a recording began, in ISO 8601")
+    add_log_options(parser)
+
+
+def add_detector_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--site", metavar="FILE", default="", help="a site profile, from phyguard site")
+    add_model_options(parser)
+    parser.add_argument(
+        "--store",
+        metavar="DIR",
+        default="",
+        help="a fleet node's folder, whose releases take over as they arrive",
+    )
+    parser.add_argument(
+        "--store-key", metavar="FILE", default="", help="the pinned key (default: signing.pub in the store)"
+    )
+    parser.add_argument(
+        "--window", type=positive, metavar="S", help="seconds a verdict; must be the model's (0.5)"
+    )
+    parser.add_argument(
+        "--hop", type=positive, metavar="S", help="seconds between verdicts, from 0.05 (default: the window)"
+    )
+    parser.add_argument(
+        "--sensor", default="", metavar="NAME", help="this sensor's name in verdicts and events"
+    )
+    parser.add_argument("--events", metavar="FILE", default="", help="append events to this JSON Lines file")
+    add_json_option(parser)
+
+
+def feed_from(source: "Recording | Radio", args: argparse.Namespace, **more: Any) -> "Feed":
+    from ...flowgraphs.jamming import Feed
+
+    return Feed(
+        source,
+        args.fft_size,
+        args.dc_offset,
+        start_time=args.start_time,
+        kpi_path=args.kpi or "",
+        kpi_columns=columns_from(args),
+        station=args.station,
+        **more,
+    )
+
+
+def detector_from(
+    feed: "Feed",
+    args: argparse.Namespace,
+    on_verdict: Callable[[Any], None],
+    on_event: Callable[[Any], None] | None = None,
+) -> "DetectorFlowgraph":
+    """Return the flowgraph. Events are logged and go to ``--events``, as well as to ``on_event``."""
+    from dataclasses import replace
+
+    from ...blocks.fedjam_classifier import fedjam_classifier
+    from ...core.files import refuse_overwrite
+    from ...core.jsonlines import JsonLinesWriter
+    from ...flowgraphs.jamming import DetectorFlowgraph
+    from ...jamming.judge import check_fit
+
+    classifier = fedjam_classifier(
+        args.model,
+        args.site,
+        sensor=args.sensor,
+        provider=args.provider,
+        on_verdict=on_verdict,
+        store=args.store,
+        store_key=args.store_key,
+    )
+    check_fit(classifier.model, args.window)
+    if classifier.site:
+        feed = replace(feed, fft_size=feed.fft_size or classifier.site.fft_size)
+    recording = [getattr(feed.source, name, None) for name in ("path", "data_path", "meta_path")]
+    if args.events:
+        refuse_overwrite(args.events, args.kpi, args.site, args.model, *recording)
+    events = JsonLinesWriter(args.events)
+
+    return DetectorFlowgraph(feed, classifier, args.hop or 0, announcing(events.write, on_event))
+
+
+def verdict_text(verdict: Record) -> str:
+    from ...core.units import format_hz
+
+    parts = [f"{verdict['start']:8.2f} -{verdict['end']:8.2f} s", f"{verdict['label']:<11}"]
+    if verdict["confidence"] is not None:
+        parts.append(f"{verdict['confidence']:4.0%}")
+    if found := verdict["interference"]:
+        at_hz = found["frequency_hz"]
+        where = format_hz(round(at_hz, -3)) if at_hz else f"{found['offset_hz'] / 1e6:+.3f} MHz"
+        details = [f"at {where}", f"{format_hz(round(found['bandwidth_hz'], -3))} wide"]
+        details += [f"on {found['duty_cycle']:.0%}"] * (found["duty_cycle"] < 1)
+        details += [] if found["excess_db"] is None else [f"{found['excess_db']:+.1f} dB"]
+        parts.append(", ".join(details))
+    if verdict["modalities"] == ["kpi"] and verdict["jammed"]:
+        parts.append("from KPIs alone")
+    if verdict["coverage"] < 1:
+        parts.append(f"(coverage {verdict['coverage']:.0%})")
+    return "  ".join(parts).rstrip()

@@ -1,0 +1,72 @@
+"""The options that name KPI logs and live KPI sources."""
+
+import argparse
+from typing import Any
+
+from ...core.errors import InputError
+
+LIVE_KINDS = ("iw-station", "iw-survey", "proc-wireless", "quectel", "srsran", "oai", "probe")
+
+
+def _column(text: str) -> tuple[str, str]:
+    column, _, kpi = text.rpartition("=")
+    if not column.strip() or not kpi.strip():
+        raise argparse.ArgumentTypeError(f"{text!r} is not COLUMN=KPI, such as Signal=rssi_dbm")
+    return column.strip(), kpi.strip()
+
+
+def _source(text: str) -> tuple[str, str]:
+    kind, _, address = text.partition(":")
+    if kind not in LIVE_KINDS:
+        raise argparse.ArgumentTypeError(f"{kind!r} is not one of {', '.join(LIVE_KINDS)}")
+    return kind, address
+
+
+def add_column_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--kpi-column",
+        type=_column,
+        action="append",
+        default=[],
+        metavar="COLUMN=KPI",
+        help="read a log's column as a KPI or as time, with :UNIT if it differs (BLER=dl_bler:%%); repeatable",
+    )
+
+
+def add_station_option(parser: argparse.ArgumentParser) -> None:
+    if parser.get_default("station") is None:  # a command may take both logs and live sources
+        parser.add_argument(
+            "--station", default="", help="the MAC address or RNTI to follow (default: a summary of all)"
+        )
+
+
+def add_log_options(parser: argparse.ArgumentParser) -> None:
+    """``--kpi``, ``--kpi-column`` and ``--station``, for ``read_log(args.kpi, columns_from(args), args.station)``."""
+    parser.add_argument("--kpi", metavar="FILE", help="a KPI log, as CSV or JSON Lines")
+    add_column_option(parser)
+    add_station_option(parser)
+
+
+def columns_from(args: argparse.Namespace) -> dict[str, str]:
+    if args.kpi_column and not getattr(args, "kpi", True):
+        raise InputError("--kpi-column names a column of a KPI log: give the log with --kpi")
+    return dict(args.kpi_column)
+
+
+def add_source_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--kpi-source",
+        type=_source,
+        action="append",
+        default=[],
+        metavar="KIND[:ADDRESS]",
+        help=f"live KPIs, such as iw-station:wlan0; repeatable. Kinds: {', '.join(LIVE_KINDS)}",
+    )
+    add_station_option(parser)
+
+
+def sources_from(args: argparse.Namespace) -> list[dict[str, Any]]:
+    """Return the keyword arguments of a KPI Source for each ``--kpi-source``."""
+    return [
+        {"source": kind, "address": address, "station": args.station} for kind, address in args.kpi_source
+    ]

@@ -1,0 +1,43 @@
+"""Options for a live radio. ``--rate`` and ``--freq`` come from ``add_recording_options``."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+from ...core.errors import InputError
+from .common import hertz
+
+if TYPE_CHECKING:
+    from ...flowgraphs.radio import Radio
+
+
+def add_radio_options(parser: argparse.ArgumentParser) -> None:
+    radio = parser.add_argument_group("radio")
+    radio.add_argument(
+        "--device", metavar="ARGS", help="device arguments, such as serial=31F2A0B (default: a B200 on USB)"
+    )
+    radio.add_argument("--driver", choices=("uhd", "soapy"), default="uhd", help="default: uhd")
+    radio.add_argument("--gain", type=float, default=40.0, metavar="DB", help="receive gain (default: 40)")
+    radio.add_argument("--antenna", default="", help="antenna port, such as RX2 (default: the radio's)")
+    radio.add_argument(
+        "--lo-offset",
+        type=hertz,
+        metavar="HZ",
+        help="where a USRP's DC line goes (default: a quarter of the rate, or 4%% above 30.72M)",
+    )
+
+
+def radio_from(args: argparse.Namespace, channels: int = 1) -> "Radio":
+    from ...flowgraphs.radio import Radio
+
+    if not args.rate or not args.freq:
+        raise InputError("a radio needs --freq and --rate, as in --freq 2.437G --rate 20M")
+    return Radio(
+        args.driver,
+        args.device or "",
+        args.rate,
+        args.freq,
+        args.gain,
+        args.antenna,
+        channels,
+        args.lo_offset,
+    )

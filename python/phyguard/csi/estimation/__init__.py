@@ -1,0 +1,1 @@
+"""From the samples of coherent channels to snapshots."""

@@ -1,0 +1,1 @@
+"""Checks of an installation and of a radio, each with its remedy."""

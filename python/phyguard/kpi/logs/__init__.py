@@ -1,0 +1,1 @@
+"""KPI logs: tables with a time and a column for each KPI."""

@@ -1,0 +1,1 @@
+"""Equipment that reports KPIs, live or from its saved output."""

@@ -1,0 +1,128 @@
+"""Live connections to an srsRAN gNB. It sends at its own pace, so these must bear a flood."""
+
+import json
+import os
+import re
+import select
+import socket
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ....core.addresses import join_address
+from ....core.errors import InputError
+from ..dumps import IDLE_S, Connection, Dump, Garbled, Skipped, as_text, latest
+from ..flood import Allowance
+from ..network import Inbox, udp_socket
+from . import metrics as srsran
+
+_GATHER_S = 0.02
+"""Waking for each datagram of a fast gNB would cost more than reading it."""
+_CONSOLE_BYTES = 1 << 16
+_MOST_SKIPPED, _MOST_BEHIND_S = 1000, 1.0
+_AT_HAND_S = 0.0003
+"""A frame that comes sooner than this after it is asked for was waiting already."""
+_REPORT_START = re.compile(r'\s*\{\s*"timestamp"')
+
+
+def _dumps(messages: list[dict], text: str, allowance: Allowance) -> Iterator[Dump | Garbled | Skipped]:
+    """Yield what a datagram or frame holds. Its first message has been admitted already."""
+    if not messages:
+        yield Garbled(text)
+    for at, message in enumerate(messages):
+        if at and not allowance.admits():
+            yield Skipped(len(messages) - at)
+            return
+        if dump := srsran.from_message(message, timed=False):
+            yield dump
+
+
+def udp(host: str, port: int) -> Connection:
+    """A report may span datagrams, and a datagram may hold several."""
+    pending, allowance = "", Allowance()
+    with udp_socket(host, port, listen=True) as listener:
+        inbox = Inbox(listener)
+        while True:
+            datagrams, skipped = inbox.take()
+            for data, arrived_s in datagrams:
+                if not allowance.admits(len(data)):
+                    pending, skipped = "", skipped + 1
+                    continue
+                text = as_text(data)
+                fresh = not pending or _REPORT_START.match(text) or len(pending) > srsran.MOST_MESSAGE_CHARS
+                messages, pending = srsran.split_messages(text if fresh else pending + text)
+                for item in _dumps(messages, text, allowance):
+                    if isinstance(item, Dump):
+                        item.arrived_s = arrived_s
+                    yield item
+            if skipped:
+                yield Skipped(skipped)
+            yield IDLE_S
+            if datagrams:
+                time.sleep(_GATHER_S)
+            else:
+                select.select([listener], [], [], IDLE_S)
+
+
+def websocket(host: str, port: int) -> Connection:
+    """Even skipping a frame is costly, and a backlog would be stale. So in a flood it subscribes afresh."""
+    from websockets.sync.client import connect
+
+    url = f"ws://{join_address(host, port)}"
+    allowance = Allowance()
+    while True:
+        tcp = socket.create_connection((host, port), timeout=2)  # else the library would ask a proxy
+        tcp.settimeout(None)
+        with tcp, connect(url, sock=tcp, open_timeout=2, close_timeout=0.2) as peer:
+            peer.send(json.dumps({"cmd": "metrics_subscribe"}))
+            yield from _until_flooded(peer, allowance)
+            yield IDLE_S
+        for _ in range(10):
+            time.sleep(IDLE_S)
+            yield IDLE_S
+
+
+def _until_flooded(peer: Any, allowance: Allowance) -> Connection:
+    skipped, wait_s, caught_up_s = 0, IDLE_S, time.monotonic()
+    while skipped < _MOST_SKIPPED and time.monotonic() - caught_up_s < _MOST_BEHIND_S:
+        yield wait_s
+        asked_s = time.monotonic()
+        try:
+            data = peer.recv(timeout=wait_s)
+        except TimeoutError:
+            data, skipped = None, 0
+        if (now_s := time.monotonic()) - asked_s > _AT_HAND_S:
+            caught_up_s = now_s
+        wait_s = _GATHER_S / 4 if data else IDLE_S
+        if data and allowance.admits(len(data)):
+            text = data if isinstance(data, str) else as_text(data)
+            yield from _dumps(srsran.split_messages(text)[0], text, allowance)
+        elif data:
+            skipped += 1 + len(data) // 4096
+            yield Skipped(1)
+    yield Skipped(1)  # and an unknown number that were still on their way
+
+
+def console(path: Path) -> Connection:
+    """Follows a file that the gNB's console is written to, from its end. Only the latest table matters."""
+    table = srsran.Console()
+    with path.open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _CONSOLE_BYTES))
+        latest(table.parse([as_text(file.read(_CONSOLE_BYTES))]))  # for its header
+        pending = b""
+        while True:
+            yield IDLE_S
+            time.sleep(IDLE_S)
+            now = path.stat()
+            if now.st_ino != os.fstat(file.fileno()).st_ino or now.st_size < file.tell():
+                raise InputError("the file was replaced")
+            if behind := max(0, now.st_size - file.tell() - _CONSOLE_BYTES):
+                file.seek(behind, os.SEEK_CUR)
+                pending = b""
+            whole, _, pending = (pending[-4096:] + file.read(_CONSOLE_BYTES)).rpartition(b"\n")
+            if behind:
+                yield Skipped(1 + behind * whole.count(b"\n") // _CONSOLE_BYTES)
+                whole = whole.partition(b"\n")[2]
+            if whole.strip():
+                yield latest(table.parse([as_text(whole)])) or Garbled(as_text(whole))

@@ -1,0 +1,1 @@
+"""Labelled windows on disk, and where their labels come from."""

@@ -1,0 +1,1 @@
+"""The samples around the start of each event."""

@@ -1,0 +1,1 @@
+"""SigMF: reading, writing and annotating."""
