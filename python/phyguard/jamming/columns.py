@@ -1,20 +1,14 @@
 """Sums, order statistics and spectra along time, for all of a window's frequencies at once."""
 
-import functools
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from ..core.compiled import compiled
 from ._fftw import plan, transform
 from .window import MAX_ROWS
 
-_SORTED_AT_ONCE = 32
 _PADDING = 16  # rows whose length is a power of two would crowd each other out of the cache
 
 
@@ -41,53 +35,10 @@ def weigh_columns(rows: NDArray, weights: NDArray) -> NDArray:
 
 
 def ranked(rows: NDArray[np.float32], ranks: Sequence[int]) -> NDArray[np.float32]:
-    """Return ``np.sort(rows, axis=0)[ranks]``. A sorting network has no branches, so it runs across columns."""
-    return _ranked(rows, _network(len(rows)), np.array(ranks))
-
-
-@functools.lru_cache(MAX_ROWS)
-def _network(count: int) -> NDArray[np.uint16]:
-    """Return the pairs that Batcher's odd-even merge sort compares."""
-    pairs, low = [np.zeros((0, 2), int)], np.arange(count)
-    for merged in (1 << n for n in range((count - 1).bit_length())):
-        for apart in (merged >> n for n in range(merged.bit_length())):
-            same_run = low // (2 * merged) == (low + apart) // (2 * merged)
-            chosen = low[same_run & (low + apart < count) & ((low - apart % merged) % (2 * apart) < apart)]
-            pairs.append(np.column_stack([chosen, chosen + apart]))
-    return np.concatenate(pairs).astype(np.uint16)
-
-
-@intrinsic
-def _order(context: Any, low: Any, high: Any) -> Any:
-    """Of two vectors in memory, leave the lesser values at ``low``. A loop would check for overlap every time."""
-
-    def build(context: Any, builder: Any, signature: Any, addresses: Any) -> None:
-        vector = ir.VectorType(ir.FloatType(), _SORTED_AT_ONCE).as_pointer()
-        places = [builder.inttoptr(address, vector) for address in addresses]
-        u, v = (builder.load(place, align=4) for place in places)
-        for place, comparison in zip(places, "<>", strict=True):
-            builder.store(builder.select(builder.fcmp_ordered(comparison, u, v), u, v), place, align=4)
-
-    return types.void(types.uintp, types.uintp), build
-
-
-@compiled
-def _ranked(rows: NDArray, network: NDArray, ranks: NDArray) -> NDArray:
-    out = np.empty((len(ranks), rows.shape[1]), np.float32)
-    room = np.empty(len(rows) * _SORTED_AT_ONCE + 16, np.float32)
-    skip = 16 - np.int64(room.ctypes.data) % 64 // 4  # vectors that straddle cache lines take twice as long
-    part = room[skip : skip + len(rows) * _SORTED_AT_ONCE].reshape(len(rows), _SORTED_AT_ONCE)
-    for first in range(0, rows.shape[1], _SORTED_AT_ONCE):
-        for t in range(len(rows)):
-            row = rows[t, first:]
-            for c in range(part.shape[1]):
-                part[t, c] = row[c]
-        for k in range(len(network)):
-            _order(part[network[k, 0]].ctypes.data, part[network[k, 1]].ctypes.data)  # type: ignore[call-arg]
-        for k in range(len(ranks)):
-            for c in range(part.shape[1]):
-                out[k, first + c] = part[ranks[k], c]
-    return out
+    """Return ``np.sort(rows, axis=0)[ranks]``. NumPy sorts fastest along contiguous values."""
+    columns = rows.T.copy()
+    columns.sort()
+    return columns.T[list(ranks)]
 
 
 def rhythms(series: NDArray[np.float32], at: NDArray[np.int64]) -> NDArray[np.complex64]:

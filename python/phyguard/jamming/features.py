@@ -7,6 +7,7 @@ mirroring the band, so training may flip it.
 
 import functools
 import math
+from collections import namedtuple
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,44 @@ from numpy.typing import NDArray
 from ..core.compiled import compiled
 from ..core.units import to_db
 from .levels import FLOOR, HIGH, LOW, MEAN, MEDIAN, PEAK, TOP, Levels
-from .rhythm import rhythm_features
+from .rhythm import RHYTHM_NAMES, rhythm_features
 from .site import SiteProfile
 from .window import CELLS, DC_GUARD, Window, cell_offsets
 
-BLIND_CHANNELS, SITE_CHANNELS = 43, 17
-CHANNELS = BLIND_CHANNELS + SITE_CHANNELS
+_QUANTILES = ("floor", "low", "median", "upper", "high", "top", "peak")
+CHANNEL_NAMES = (
+    # Where the cell lies.
+    *("near_dc", "from_centre"),
+    # Its mean power: against the band's, the same with small differences magnified, and as a share of the band's.
+    *("level", "level_sign", "share_of_3_cells", "share_of_13_cells"),
+    # Its quantiles over time against its mean, and how far apart they lie.
+    *(f"{quantile}_over_mean" for quantile in _QUANTILES),
+    "range",
+    # Against the band's quietest cells.
+    *("mean_over_band_floor", "low_over_band_floor"),
+    # The mean and the least of the first and last fifth of the window, which show a start or a stop.
+    *("first_mean", "last_mean", "first_least", "last_least"),
+    *("kurtosis", "loud_kurtosis", "kurtosis_sign", "loud_kurtosis_sign"),
+    *RHYTHM_NAMES,
+    # From here on, zeros without a site profile. Against its typical levels, and against its highest.
+    *(
+        "floor_over_typical",
+        "median_over_typical",
+        "mean_over_typical",
+        "high_over_highest",
+        "peak_over_highest",
+    ),
+    # Likewise, less the gain's drift and with small differences magnified.
+    *("low_exceeds", "high_exceeds", "mean_exceeds", "floor_exceeds", "high_exceeds_peak"),
+    # Power above the highest mean.
+    *("excess", "excess_of_13_cells"),
+    # The profile itself, and the kurtosis against it.
+    *("usual_level", "usual_range", "usual_kurtosis", "kurtosis_change", "loud_kurtosis_change"),
+)
+"""In the order in which every stored model takes them."""
+CHANNELS = len(CHANNEL_NAMES)
+_Channels = namedtuple("_Channels", CHANNEL_NAMES)  # type: ignore[misc]
+_AT: Any = _Channels._make(range(CHANNELS))
 CONTEXT = 14
 """The first context value says that there is a spectrum, and the second that there is a site profile."""
 
@@ -31,16 +64,14 @@ def spectrum_features(window: Window, levels: Levels, site: SiteProfile | None) 
     db, share = to_db(levels.power), levels.power[MEAN] * window.counted / np.float32(levels.total * CELLS)
     floors_db = np.sort(db[MEAN])[CELLS // 6], np.sort(db[LOW])[CELLS // 6]
     ends_db = to_db(levels.ends / levels.power[MEAN])
-    _level_channels(
-        features[2:], db, 10 * math.log10(levels.total), floors_db, share, ends_db, levels.kurtosis
-    )
+    _level_channels(features, db, 10 * math.log10(levels.total), floors_db, share, ends_db, levels.kurtosis)
     usual_total = float(window.total(site.mean_power)) if site else levels.total
     if site:
         drift_db = min(max(float(np.sort(db[FLOOR] - site.typical_db[FLOOR])[CELLS // 4]), -3.0), 3.0)
         excess = np.maximum(levels.power[MEAN] - site.highest_mean, 0) / np.float32(usual_total)
         now, usual = (db, levels.kurtosis), (site.typical_db, site.highest_db, site.kurtosis)
         _site_channels(
-            features[BLIND_CHANNELS:],
+            features,
             *now,
             *usual,
             10 * math.log10(usual_total),
@@ -72,7 +103,7 @@ def _places(fft_size: int, dc: float) -> tuple[NDArray, NDArray, NDArray]:
 @compiled
 def _finish(features: NDArray, rhythm: NDArray, at_dc: NDArray, nearest: NDArray, places: NDArray) -> None:
     for k in range(len(rhythm)):
-        row = features[BLIND_CHANNELS - len(rhythm) + k]
+        row = features[_AT.swing + k]
         for c in range(rhythm.shape[1]):
             row[2 * c] = row[2 * c + 1] = rhythm[k, c]
     for k in range(len(features)):
@@ -95,17 +126,20 @@ def _level_channels(
 ) -> None:
     for c in range(CELLS):
         mean_db = db[MEAN, c]
-        out[0, c] = (mean_db - total_db) / 10
-        out[1, c] = _tanh((mean_db - total_db) / 4)
-        out[2, c], out[3, c] = 2 * _around(share, c, 1), 2 * _around(share, c, 6)
+        out[_AT.level, c] = (mean_db - total_db) / 10
+        out[_AT.level_sign, c] = _tanh((mean_db - total_db) / 4)
+        out[_AT.share_of_3_cells, c] = 2 * _around(share, c, 1)
+        out[_AT.share_of_13_cells, c] = 2 * _around(share, c, 6)
         for quantile in range(MEAN):
-            out[4 + quantile, c] = (db[quantile, c] - mean_db) / 10
-        out[11, c] = _tanh((db[TOP, c] - db[FLOOR, c]) / 4)
-        out[12, c], out[13, c] = (mean_db - floors_db[0]) / 15, (db[LOW, c] - floors_db[1]) / 15
+            out[_AT.floor_over_mean + quantile, c] = (db[quantile, c] - mean_db) / 10
+        out[_AT.range, c] = _tanh((db[TOP, c] - db[FLOOR, c]) / 4)
+        out[_AT.mean_over_band_floor, c] = (mean_db - floors_db[0]) / 15
+        out[_AT.low_over_band_floor, c] = (db[LOW, c] - floors_db[1]) / 15
         for k in range(2):
-            out[14 + k, c], out[16 + k, c] = ends_db[k, c] / 8, ends_db[2 + k, c] / 15
-            out[18 + k, c] = _log(kurtosis[k, c] + 0.03) / 1.5
-            out[20 + k, c] = _tanh((kurtosis[k, c] - 1) * 4)
+            out[_AT.first_mean + k, c] = ends_db[k, c] / 8
+            out[_AT.first_least + k, c] = ends_db[2 + k, c] / 15
+            out[_AT.kurtosis + k, c] = _log(kurtosis[k, c] + 0.03) / 1.5
+            out[_AT.kurtosis_sign + k, c] = _tanh((kurtosis[k, c] - 1) * 4)
 
 
 @compiled
@@ -126,20 +160,22 @@ def _site_channels(
         counted_excess[c] = excess[c] * counted[c]
     for c in range(CELLS):
         for k, level in enumerate((FLOOR, MEDIAN, MEAN)):
-            out[k, c] = (db[level, c] - usual_db[level, c]) / 10
+            out[_AT.floor_over_typical + k, c] = (db[level, c] - usual_db[level, c]) / 10
         for k, level in enumerate((HIGH, PEAK)):
-            out[3 + k, c] = (db[level, c] - highest_db[level, c]) / 10
+            out[_AT.high_over_highest + k, c] = (db[level, c] - highest_db[level, c]) / 10
         for k, level in enumerate((LOW, HIGH, MEAN)):
-            out[5 + k, c] = _tanh((db[level, c] - highest_db[level, c] - drift_db) / 2)
-        out[8, c] = _tanh((db[FLOOR, c] - usual_db[FLOOR, c] - drift_db) / 2)
-        out[9, c] = _tanh((db[HIGH, c] - highest_db[PEAK, c]) / 4)
-        out[10, c] = _log(1 + 4 * excess[c]) / 2
-        out[11, c] = _log(1 + _around(counted_excess, c, 6) / 20)
-        out[12, c] = (usual_db[MEAN, c] - usual_total_db) / 10
-        out[13, c] = (highest_db[PEAK, c] - usual_db[FLOOR, c]) / 15
-        out[14, c] = _log(usual_kurtosis[1, c] + 0.03) / 1.5
+            out[_AT.low_exceeds + k, c] = _tanh((db[level, c] - highest_db[level, c] - drift_db) / 2)
+        out[_AT.floor_exceeds, c] = _tanh((db[FLOOR, c] - usual_db[FLOOR, c] - drift_db) / 2)
+        out[_AT.high_exceeds_peak, c] = _tanh((db[HIGH, c] - highest_db[PEAK, c]) / 4)
+        out[_AT.excess, c] = _log(1 + 4 * excess[c]) / 2
+        out[_AT.excess_of_13_cells, c] = _log(1 + _around(counted_excess, c, 6) / 20)
+        out[_AT.usual_level, c] = (usual_db[MEAN, c] - usual_total_db) / 10
+        out[_AT.usual_range, c] = (highest_db[PEAK, c] - usual_db[FLOOR, c]) / 15
+        out[_AT.usual_kurtosis, c] = _log(usual_kurtosis[1, c] + 0.03) / 1.5
         for k in range(2):
-            out[15 + k, c] = _tanh(2 * _log((kurtosis[k, c] + 0.1) / (usual_kurtosis[k, c] + 0.1)))
+            out[_AT.kurtosis_change + k, c] = _tanh(
+                2 * _log((kurtosis[k, c] + 0.1) / (usual_kurtosis[k, c] + 0.1))
+            )
 
 
 def _context(window: Window, levels: Levels, has_site: bool, usual_total: float) -> NDArray[np.float32]:

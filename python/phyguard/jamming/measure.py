@@ -8,11 +8,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ._air import Air, duty_of
 from .band import median
 from .levels import LOW, MEAN, MEDIAN, Levels
 from .pulses import measure_pulses
 from .site import SiteProfile
+from .spectra import Spectra, duty_of
 from .window import CELLS, Window, cell_offsets
 
 
@@ -24,8 +24,8 @@ def measure_interference(
     ``excess_db`` is its power while on over the background's total power. It is None when it covers the whole
     band all the time and no site profile tells what lies beneath.
     """
-    air = Air(window, levels, site)
-    band, excess, duty, beneath = (measure_pulses if label == "pulse" else _lasting)(air, label)
+    spectra = Spectra(window, levels, site)
+    band, excess, duty, beneath = (measure_pulses if label == "pulse" else _lasting)(spectra, label)
     offsets = cell_offsets(window.fft_size)[band]
     weights = np.maximum(excess[band], 1e-12) if label == "single_tone" else np.ones(len(offsets))
     offset_hz = float(offsets @ weights / weights.sum()) * window.rate_hz
@@ -42,33 +42,33 @@ def measure_interference(
     }
 
 
-def _lasting(air: Air, label: str) -> tuple[slice, NDArray, float, NDArray]:
+def _lasting(spectra: Spectra, label: str) -> tuple[slice, NDArray, float, NDArray]:
     """Return the band, each cell's excess, the duty cycle and the background of anything but pulses."""
-    power, usual = air.power, air.usual
+    power, usual = spectra.power, spectra.usual
     if label in ("single_tone", "wideband"):
-        first, last = air.levels.ends[2:] * air.scale  # these catch a jammer that starts or stops
+        first, last = spectra.levels.ends[2:] * spectra.scale  # these catch a jammer that starts or stops
         level = np.maximum(power[LOW], np.maximum(first, last))
         base = None if usual is None else usual[LOW]
     elif label == "sweep" and usual is not None:
         # A sweep within the band has the same power in every row, so the quietest rows hold all of it.
-        loudness = air.levels.loudness
-        level = air.mean(loudness.argsort()[: len(loudness) * 2 // 5 + 1])
-        base = np.minimum(usual[MEDIAN], usual[LOW] * (1 + 0.5 / np.sqrt(air.window.frames.max())))
+        loudness = spectra.levels.loudness
+        level = spectra.mean(loudness.argsort()[: len(loudness) * 2 // 5 + 1])
+        base = np.minimum(usual[MEDIAN], usual[LOW] * (1 + 0.5 / np.sqrt(spectra.window.frames.max())))
         level = np.maximum(level, base + np.sort(power[MEAN] - usual[MEAN])[CELLS // 8])
     else:
         level, base = power[MEAN], None if usual is None else usual[MEAN]
     # Each cell is free of a slow sweep most of the time, and then shows its own background.
-    slow = label == "sweep" and air.window.total(power[MEDIAN]) < 0.4
+    slow = label == "sweep" and spectra.window.total(power[MEDIAN]) < 0.4
     if base is None and slow:
         usual = np.broadcast_to(power[MEDIAN], power.shape)
         base = power[MEDIAN]
     elif base is None:
         base = np.full(CELLS, np.sort(level)[CELLS // 24])
-    band, excess = air.band_of(level - base, base, label)
+    band, excess = spectra.band_of(level - base, base, label)
     if band.stop - band.start < CELLS // 8 and label == "sweep" and usual is not None:
-        band, excess = air.band_of(power[MEAN] - usual[MEAN], usual[MEAN], label)  # it started or stopped
+        band, excess = spectra.band_of(power[MEAN] - usual[MEAN], usual[MEAN], label)  # it started or stopped
 
-    series = air.series(band)
+    series = spectra.series(band)
     low, high = np.sort(series)[[len(series) // 10, -1 - len(series) // 8]].tolist()
     on = series > (low + high) / 2
     # Traffic comes and goes too. A gap is the jammer's if it takes away what was measured, for good or in step.
@@ -76,18 +76,18 @@ def _lasting(air: Air, label: str) -> tuple[slice, NDArray, float, NDArray]:
         np.count_nonzero(on[1:] != on[:-1]) <= 2 or low < 0.4 * excess[band].mean() or label == "unknown"
     )
     if gaps and not on.all() and on.any():
-        beneath = air.mean(~on)
+        beneath = spectra.mean(~on)
         return (
-            *air.band_of(air.mean(on) - beneath, beneath, label),
+            *spectra.band_of(spectra.mean(on) - beneath, beneath, label),
             duty_of(series, low, high),
             beneath,
         )
     if usual is not None:
         return band, excess, 1.0, usual[MEAN]
-    beneath = _beside(power[MEAN], band, air.window.counted > 0)
+    beneath = _beside(power[MEAN], band, spectra.window.counted > 0)
     if label != "sweep":  # what comes and goes under a steady jammer is traffic
         beneath[band] = np.maximum(beneath[band], (power[MEAN] - power[MEDIAN])[band].mean())
-    excess = air.across_dc(power[MEAN] - beneath)
+    excess = spectra.across_dc(power[MEAN] - beneath)
     if label == "sweep" and (excess[band].sum() < 0.5 * CELLS or band.stop - band.start > 0.92 * CELLS):
         # What was taken for the background is the sweep too: it fills the band.
         return slice(0, CELLS), power[MEAN], 1.0, np.zeros(CELLS)

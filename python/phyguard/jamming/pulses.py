@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.compiled import compiled
-from ._air import Air, duty_of
 from .band import median
 from .columns import rhythms, weigh_columns, weigh_rows
 from .levels import MEAN
+from .spectra import Spectra, duty_of
 from .window import CELLS, MAX_ROWS
 
 _RATES_HZ = (9, 130)
@@ -17,15 +17,15 @@ _FINE = 16 * MAX_ROWS
 _TURN = np.exp(-2j * np.pi * np.arange(_FINE) / _FINE)
 
 
-def measure_pulses(air: Air, label: str) -> tuple[slice, NDArray, float, NDArray]:
+def measure_pulses(spectra: Spectra, label: str) -> tuple[slice, NDArray, float, NDArray]:
     """Return the band, each cell's excess, the duty cycle and the background."""
-    window, at, mean = air.window, air.levels.at, air.power[MEAN]
-    swing = _pairs(air.levels.rows, air.levels.power[MEAN])
+    window, at, mean = spectra.window, spectra.levels.at, spectra.power[MEAN]
+    swing = _pairs(spectra.levels.rows, spectra.levels.power[MEAN])
     np.log(swing, out=swing)
     swing -= weigh_rows(np.full(len(swing), 1 / len(swing), np.float32), swing)
-    new = mean / (mean + 0.3) if air.usual is None else 1 - air.usual[MEAN] / mean
+    new = mean / (mean + 0.3) if spectra.usual is None else 1 - spectra.usual[MEAN] / mean
     rate, purity, alike = _purest(rhythms(swing, at), 1 / (MAX_ROWS * window.row_s), new, window.counted)
-    series = air.series(alike.repeat(2) > 0)
+    series = spectra.series(alike.repeat(2) > 0)
     turns, beat = _finest_beat(weigh_columns(swing, alike), at, max(0, 16 * rate - 8))
     ordered = series[beat.argsort()]
     on_beat = ordered[-len(beat) // 7 :]
@@ -39,14 +39,14 @@ def measure_pulses(air: Air, label: str) -> tuple[slice, NDArray, float, NDArray
         low, high = np.sort(series)[[len(series) // 10, -1 - len(series) // 40]].tolist()
         beat = np.where(series > (low + high) / 2, 1.0, -1.0)
     on, off = _on_and_off(series, beat, low + 0.6 * (high - low))
-    base = air.lower_third(off)
-    band, excess = air.band_of(air.lower_third(on) - base, base, label)
+    base = spectra.lower_third(off)
+    band, excess = spectra.band_of(spectra.lower_third(on) - base, base, label)
     if regular:  # each phase's median is free of traffic that has another rhythm
         phases = min(25, len(series) // 3)
         each = len(series) // phases
         by_phase = np.sort(series[turns.argsort()][: each * phases].reshape(phases, each))
         series = (by_phase[:, (each - 1) // 2] + by_phase[:, each // 2]) / 2
-    return band, excess, duty_of(series, low, high), air.mean(off)
+    return band, excess, duty_of(series, low, high), spectra.mean(off)
 
 
 @compiled

@@ -11,10 +11,17 @@ from .window import CELLS, MAX_ROWS, Window
 _PAIRS = CELLS // 2
 _NEIGHBOUR = 3
 _BANDS_HZ = np.array([0, 5, 9, 18, 35, 65, 92, 125, 185])
+RHYTHM_NAMES = (
+    "swing",
+    *(f"swing_from_{hz}_hz" for hz in _BANDS_HZ),
+    *("beat_strength", "beat_rate", "beat_travel"),
+    *("moves_with_neighbours", "moves_with_band"),
+    *("burst_share", "burst_length", "peak_burst_share", "peak_burst_length"),
+)
 
 
 def rhythm_features(window: Window, levels: Levels) -> NDArray[np.float32]:
-    """Return channels × pairs of cells."""
+    """Return ``RHYTHM_NAMES`` × pairs of cells."""
     scale, row_s = np.float32(0.5 / levels.total), window.row_s
     swing, variance, together, bursts = _follow(levels.rows, levels.power, scale, row_s)
     rates_hz = np.arange(1, MAX_ROWS // 2 + 1) / (MAX_ROWS * row_s)

@@ -11,7 +11,7 @@ from .site import SiteProfile
 from .window import CELLS, Window
 
 
-class Air:
+class Spectra:
     """A window and the site's usual levels. All but ``levels`` is relative to the window's total power."""
 
     def __init__(self, window: Window, levels: Levels, site: SiteProfile | None) -> None:
