@@ -15,11 +15,11 @@ from ..core.errors import InputError, describe
 from ..core.log import log
 from ..core.signals import handling
 from ._monitor_outputs import Outputs
-from ._output import announcing, results
 from .csi.judge import snapshot_text
 from .options.jamming import detector_from, verdict_text
 from .options.live import live_feed_from, refuse_two_sources
 from .options.radio import radio_from
+from .printing import announcing, results
 
 if TYPE_CHECKING:
     from ..flowgraphs.service import Sensor

@@ -20,7 +20,7 @@ from ..core.errors import InputError
 from ..core.log import log
 from ..models.labels import KNOWN_LABELS, NO_DATA
 from ._monitor_outputs import Outputs
-from ._output import Record
+from .printing import Record
 
 if TYPE_CHECKING:
     from ..flowgraphs.service import Sensor

@@ -13,7 +13,7 @@ from ..core.files import refuse_overwrite
 from ..core.jsonlines import JsonLinesWriter, to_line
 from ..core.log import log, messages
 from ..core.outbox import Outbox
-from ._output import Record
+from .printing import Record
 
 Receive = Callable[[Record], object]
 

@@ -8,8 +8,8 @@ import time
 from ..core.errors import InputError
 from ..core.log import log
 from ..kpi.sources.flood import MOST_SAMPLES_PER_S
-from ._output import Record, add_json_option, results
 from .options.common import add_model_options, hertz, positive
+from .printing import Record, add_json_option, results
 
 _TRIAL_S = 4.0
 _LIMIT_S = 52.0

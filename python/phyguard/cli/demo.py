@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from ._output import Record, add_json_option, results
 from .options.jamming import verdict_text
+from .printing import Record, add_json_option, results
 
 _RATE_HZ = 7.68e6
 _LEVEL_DB = 10.0

@@ -6,9 +6,9 @@ from collections import Counter
 from typing import Any
 
 from ..core.log import log
-from ._output import results
 from .options.common import recording_from
 from .options.jamming import add_detector_options, add_input_options, detector_from, feed_from, verdict_text
+from .printing import results
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -4,9 +4,9 @@ import argparse
 from collections.abc import Iterator
 
 from ..doctor.install import FAIL, Finding, check_installation
-from ._output import Record, add_json_option, results
 from .options.common import hertz
 from .options.radio import add_radio_options, radio_from
+from .printing import Record, add_json_option, results
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

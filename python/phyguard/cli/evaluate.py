@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from ..core.errors import InputError
 from ..core.log import log
-from ._output import Record, add_json_option, results
 from .options.common import add_model_options
+from .printing import Record, add_json_option, results
 
 if TYPE_CHECKING:
     from ..models.model import Model

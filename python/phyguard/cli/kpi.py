@@ -14,9 +14,9 @@ from ..core.clock import EPOCH_LIKE_S, format_utc
 from ..core.errors import InputError
 from ..core.jsonlines import to_line
 from ..core.log import log
-from ._output import Record, add_json_option, results
 from .options.common import positive
 from .options.kpi import LIVE_KINDS, add_column_option, add_source_options, columns_from, sources_from
+from .printing import Record, add_json_option, results
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

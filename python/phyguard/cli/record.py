@@ -5,11 +5,11 @@ import math
 import time
 
 from ..core.errors import InputError
-from ._output import add_json_option, results
 from .options.common import byte_size, recording_from
 from .options.jamming import add_input_options, feed_from
 from .options.labels import add_label_options, labeller_from, recorded_text
 from .options.live import add_live_options, live_feed_from, refuse_two_sources
+from .printing import add_json_option, results
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

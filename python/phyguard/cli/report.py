@@ -2,9 +2,9 @@
 
 import argparse
 
-from ._output import add_json_option, results
 from .options.common import add_recording_options, recording_from
 from .options.kpi import add_log_options, columns_from
+from .printing import add_json_option, results
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

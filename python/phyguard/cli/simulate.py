@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from ..core.errors import InputError
 from ..models.labels import KINDS
-from ._output import add_json_option, results
 from .options.common import SAMPLE_FORMATS, hertz, positive
 from .options.counts import SEED
+from .printing import add_json_option, results
 
 _JAMMERS = ("none", *KINDS)
 _CHANNELS = ("wifi", "lte_fdd", "lte_tdd", "nr_fdd", "nr_tdd", "bluetooth", "narrowband", "idle")

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from ..core.errors import InputError
 from ..core.log import log
-from ._output import add_json_option, results
 from .options.common import recording_from
 from .options.jamming import add_input_options, feed_from
 from .options.live import add_live_options, live_feed_from
+from .printing import add_json_option, results
 
 _LIVE_S = 30.0
 

@@ -3,9 +3,9 @@
 import argparse
 
 from ..core.errors import InputError
-from ._output import Record, add_json_option, results
 from .options import counts as _counts
 from .options.common import positive
+from .printing import Record, add_json_option, results
 
 _FUSIONS = ("concat", "cross-image", "cross-kpi", "self-attention", "gated")
 

@@ -2,7 +2,7 @@
 
 import argparse
 
-from .._output import add_json_option
+from ..printing import add_json_option
 from . import judge as _csi_judge
 from . import learn as _csi_learn
 from . import record as _csi_record

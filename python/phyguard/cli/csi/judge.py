@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from ...core.log import log
-from .._output import Record, results
+from ..printing import Record, results
 from .options import FILE_HELP, add_calibration_options, add_tracks_option, progress_bar, tracks_from
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ...core.errors import InputError
 from ...core.files import refuse_overwrite
 from ...core.log import log
-from .._output import Record, results
+from ..printing import Record, results
 from .options import FILE_HELP, add_calibration_options, add_tracks_option, progress_bar, tracks_from
 
 if TYPE_CHECKING:

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 from ...core.errors import InputError
 from ...core.files import refuse_overwrite
 from ...core.log import log
-from .._output import Record, results
 from ..options.common import add_recording_options, positive
 from ..options.radio import add_radio_options, radio_from
+from ..printing import Record, results
 from .options import progress_bar
 
 if TYPE_CHECKING:

@@ -4,11 +4,11 @@ import argparse
 import itertools
 
 from ...core.errors import InputError
-from .._output import Record, add_json_option, results
 from ..options.common import add_fft_size_option, add_recording_options, positive
 from ..options.counts import SEED, WINDOWS
 from ..options.kpi import add_log_options
 from ..options.labels import add_label_options, recorded_text
+from ..printing import Record, add_json_option, results
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from ...core.errors import InputError
 from ...core.log import log
 from ...core.signals import interruptible
-from .._output import add_json_option
 from ..options.counts import whole
+from ..printing import add_json_option
 from . import training as _fleet_training
 from .releases import add_wait_option, push, rollback, status
 

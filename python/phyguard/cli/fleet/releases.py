@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...core.log import log
-from .._output import Record, add_json_option, results
 from ..options.common import positive
+from ..printing import Record, add_json_option, results
 
 if TYPE_CHECKING:
     from ...fleet.folder import Fleet

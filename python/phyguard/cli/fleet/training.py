@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from ...core.errors import InputError
 from ...core.log import log
 from ...fleet.settings import STRATEGIES, Patience, Plan
-from .._output import Record, add_json_option, results
 from ..options import counts as _counts
 from ..options.common import positive
+from ..printing import Record, add_json_option, results
 from .releases import delivery, node_text
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from .._output import Record, add_json_option, announcing
+from ..printing import Record, add_json_option, announcing
 from .common import add_fft_size_option, add_model_options, add_recording_options, hertz, positive
 from .kpi import add_log_options, columns_from
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ...core.errors import InputError
 from ...core.log import log
-from .._output import Record
+from ..printing import Record
 from .common import positive
 
 if TYPE_CHECKING:
