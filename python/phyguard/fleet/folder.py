@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from ..core.addresses import join_address, split_address
+from ..core.addresses import join_address, server_address
 from ..core.errors import InputError
 from ..core.files import PathLike
 from ..jamming.judge import check_fit
@@ -23,15 +23,6 @@ PORTS_FILE = "ports.json"
 _UNFINISHED = ".unfinished"
 _ROLLBACK = "rollback to release "
 Roster = dict[str, dict[str, Any]]
-
-
-def server_address(text: str) -> tuple[str, int]:
-    """Return the host and port of ``host``, ``host:port`` or ``[v6]:port``. A port alone will not do."""
-    with suppress(InputError):
-        host, port = split_address(text, PORT)
-        if port and host.lower() in text.lower() and re.fullmatch(r"[\w.:\[\]-]+", text, re.ASCII):
-            return host, port
-    raise InputError(f"{text!r} is not an address such as 192.168.1.10, fleet.lab:9092 or [fd00::1]:9092")
 
 
 def read_model(path: PathLike) -> bytes:
@@ -60,7 +51,7 @@ class Fleet:
 
     @classmethod
     def create(cls, folder: PathLike, address: str) -> "Fleet":
-        folder, (host, port) = Path(folder), server_address(address)
+        folder, (host, port) = Path(folder), server_address(address, PORT)
         if host in ("0.0.0.0", "::"):
             raise InputError(f"no node can connect to {host}: give the address at which they reach this host")
         unfinished = (folder / _UNFINISHED).exists() and not (folder / "fleet.json").exists()

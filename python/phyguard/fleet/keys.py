@@ -9,6 +9,8 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 from cryptography.hazmat.primitives.serialization import Encoding, PrivateFormat, PublicFormat
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
+from ..core.addresses import is_ip
+
 PrivateKey = ec.EllipticCurvePrivateKey | ed25519.Ed25519PrivateKey
 _AUTHORITY = "PhyGuard fleet authority"
 
@@ -54,14 +56,6 @@ def load_signing_key(pem: bytes) -> ed25519.Ed25519PrivateKey:
     key = serialization.load_pem_private_key(pem, None)
     assert isinstance(key, ed25519.Ed25519PrivateKey)
     return key
-
-
-def is_ip(host: str) -> bool:
-    try:
-        ipaddress.ip_address(host)
-    except ValueError:
-        return False
-    return True
 
 
 def _certify(

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from ..core.addresses import join_address
+from ..core.addresses import is_ip, join_address, server_address
 from ..core.errors import InputError, PhyGuardError
 from ..core.log import log
 from ..core.signals import interruptible
@@ -15,17 +15,16 @@ from . import server_app
 from .delivery import Courier
 from .documents import SECRET_FILE, locked, write_document, write_text
 from .exchange import GridNodes
-from .folder import PORTS_FILE, Fleet, server_address
-from .keys import is_ip
+from .folder import PORT, PORTS_FILE, Fleet
 from .link import ServerLost, connect
 from .processes import Child, free_addresses
 
 
 def listening_address(fleet: Fleet, listen: str = "") -> str:
     """Return ``listen``, else the fleet's own address. A host's name may mean any of its interfaces."""
-    host, port = server_address(listen or fleet.address)
+    host, port = server_address(listen or fleet.address, PORT)
     if listen and not listen.endswith(f":{port}"):
-        port = server_address(fleet.address)[1]
+        port = server_address(fleet.address, PORT)[1]
     if not listen and not is_ip(host):
         host = "127.0.0.1" if host == "localhost" else "0.0.0.0"
     return join_address(host, port)
@@ -65,7 +64,7 @@ def _deliver(nodes: GridNodes) -> None:
 
 @contextmanager
 def _superlink(fleet: Fleet, address: str) -> Iterator[Child]:
-    folder, (host, port) = fleet.folder, server_address(address)
+    folder, (host, port) = fleet.folder, server_address(address, PORT)
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         socket.create_server((host, port), family=family).close()
