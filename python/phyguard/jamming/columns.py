@@ -35,10 +35,29 @@ def weigh_columns(rows: NDArray, weights: NDArray) -> NDArray:
 
 
 def ranked(rows: NDArray[np.float32], ranks: Sequence[int]) -> NDArray[np.float32]:
-    """Return ``np.sort(rows, axis=0)[ranks]``. NumPy sorts fastest along contiguous values."""
-    columns = rows.T.copy()
-    columns.sort()
-    return columns.T[list(ranks)]
+    """Return ``np.sort(rows, axis=0)[ranks]``, which takes four times as long where NumPy 1 has no AVX-512."""
+    ordered = np.array(rows, np.float32, order="C")
+    _sort_columns(ordered)
+    return ordered[list(ranks)]
+
+
+@compiled
+def _sort_columns(rows: NDArray) -> None:
+    """Batcher's merge exchange. Which rows it compares does not depend on them, so all columns go at once."""
+    top = 1
+    while 2 * top < len(rows):
+        top *= 2
+    bit = top
+    while bit:
+        limit, wanted, apart = top, 0, bit
+        while apart:
+            for t in range(len(rows) - apart):
+                if t & bit == wanted:
+                    low, high = rows[t], rows[t + apart]
+                    for c in range(len(low)):
+                        low[c], high[c] = min(low[c], high[c]), max(low[c], high[c])
+            limit, wanted, apart = limit // 2, bit, limit - bit if limit > bit else 0
+        bit //= 2
 
 
 def rhythms(series: NDArray[np.float32], at: NDArray[np.int64]) -> NDArray[np.complex64]:
