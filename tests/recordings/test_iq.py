@@ -78,6 +78,40 @@ def test_bad_metadata_is_named(tmp_path, change, cause):
         open_recording(meta)
 
 
+@pytest.mark.parametrize("datatype", ["cf16_le", "ci64_le", "ci16_xe", "complex8", "rf32_le"])
+def test_a_datatype_that_is_not_one_of_sigmfs_complex_ones_is_refused(tmp_path, datatype):
+    meta = write_sigmf(tmp_path / "a", [SAMPLES], 1e6)
+    edit(meta, lambda metadata: metadata["global"].update({"core:datatype": datatype}))
+    with pytest.raises(InputError, match=f"holds '{datatype}' samples"):
+        open_recording(meta)
+
+
+def test_a_flawed_archive_from_a_mac_opens_though_sigmf_python_refuses_it(tmp_path):
+    header = {"core:datatype": "cf64_be", "core:sample_rate": "1e6", "core:sha512": "0" * 128}
+    (tmp_path / "a.sigmf-meta").write_text(json.dumps({"global": header}))
+    (tmp_path / "a.sigmf-data").write_bytes(SAMPLES.astype(">c16").tobytes() + b"cut")
+    (tmp_path / "._a.sigmf-meta").write_bytes(b"\0\5\x16\7")
+    with tarfile.open(tmp_path / "b.sigmf", "w") as archive:
+        for name in ("a.sigmf-meta", "a.sigmf-data", "._a.sigmf-meta"):
+            archive.add(tmp_path / name, f"./a/{name}")
+    np.testing.assert_array_equal(open_recording(tmp_path / "b.sigmf").read(), SAMPLES)
+
+
+def test_annotations_are_written_in_order_and_invalid_metadata_not_at_all(tmp_path):
+    notes = [{"core:sample_start": 500}, {"core:sample_start": 100}]
+    meta = write_sigmf(tmp_path / "a", [SAMPLES], 1e6, annotations=notes)
+    assert open_recording(meta).metadata["annotations"] == notes[::-1]
+    with pytest.raises(InputError, match=r"b.sigmf-meta would not be valid SigMF: .*core:frequency"):
+        write_sigmf(tmp_path / "b", [SAMPLES], 1e6, 2e12)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.sigmf-data", "a.sigmf-meta"]
+
+
+@pytest.mark.parametrize("name", [".", "/"])
+def test_a_folder_without_a_name_is_no_recording(name):
+    with pytest.raises(InputError, match="is a folder, not a recording"):
+        open_recording(name)
+
+
 def test_a_failed_write_leaves_the_old_recording(tmp_path):
     def pieces():
         yield SAMPLES * 0

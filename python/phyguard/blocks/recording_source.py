@@ -9,8 +9,7 @@ from gnuradio import gr
 
 from ..core.clock import parse_utc
 from ..core.files import PathLike
-from ..recordings.iq import Recording, open_recording
-from ..recordings.iq.sigmf.reader import Capture
+from ..recordings.iq import Capture, Recording, open_recording
 from .runtime.guard import WORK_DONE, Guarded
 from .runtime.names import END, REPLAY, RX_FREQ, RX_GAIN, RX_RATE, RX_TIME
 from .runtime.pacing import Pacer, samples_in

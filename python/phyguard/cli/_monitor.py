@@ -157,7 +157,7 @@ def _spoofing(args: argparse.Namespace, outputs: Outputs) -> "Sensor":
 
 def _spoofing_origin(args: argparse.Namespace, model: Any) -> Any:
     from ..recordings.csi import open_tracks
-    from ..recordings.csi.journal import is_journal
+    from ..recordings.formats import CSI_FORMATS, format_by_content, format_of
     from ..recordings.iq import open_recording
 
     refuse_two_sources(args, args.recording)
@@ -167,8 +167,7 @@ def _spoofing_origin(args: argparse.Namespace, model: Any) -> Any:
         args.freq = args.freq or model.array.carrier_hz
         return radio_from(args, channels)
     path = Path(args.recording)
-    is_log = path.suffix == ".dat" and not args.format
-    if not (path.is_dir() or is_log or zipfile.is_zipfile(path) or is_journal(path)):
+    if not (format_by_content if args.format else format_of)(path, CSI_FORMATS):  # raw IQ may end in .dat
         recording = open_recording(path, args.rate, args.format, args.freq)
         return (
             recording

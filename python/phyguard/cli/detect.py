@@ -6,13 +6,14 @@ from collections import Counter
 from typing import Any
 
 from ..core.log import log
+from ..recordings.formats import IQ_FORMATS, titles
 from .options.common import recording_from
 from .options.jamming import add_detector_options, add_input_options, detector_from, feed_from, verdict_text
 from .printing import results
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("recording", help="SigMF, or raw IQ with --rate")
+    parser.add_argument("recording", help=f"{titles(IQ_FORMATS)}; raw IQ needs --rate")
     add_input_options(parser)
     parser.add_argument(
         "--gain", type=float, metavar="DB", help="the receiver's gain, to check against a site profile"

@@ -5,6 +5,7 @@ import math
 import time
 
 from ..core.errors import InputError
+from ..recordings.formats import IQ_FORMATS, titles
 from .options.common import byte_size, recording_from
 from .options.jamming import add_input_options, feed_from
 from .options.labels import add_label_options, labeller_from, recorded_text
@@ -13,7 +14,7 @@ from .printing import add_json_option, results
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("recording", nargs="?", help="SigMF or raw IQ; with none, listen with a radio")
+    parser.add_argument("recording", nargs="?", help=f"{titles(IQ_FORMATS)}; with none, listen with a radio")
     parser.add_argument("-o", "--output", required=True, metavar="DATASET", help="a folder, new or to add to")
     add_label_options(parser)
     parser.add_argument(

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from ..core.errors import InputError
 from ..models.labels import KINDS
-from .options.common import SAMPLE_FORMATS, hertz, positive
+from ..recordings.formats import RAW_FORMATS
+from .options.common import hertz, positive
 from .options.counts import SEED
 from .printing import add_json_option, results
 
@@ -44,7 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--rate", type=hertz, default=20e6, help="sample rate (default: 20M)")
     parser.add_argument("--freq", type=hertz, default=2.437e9, help="centre frequency (default: 2.437G)")
-    parser.add_argument("--format", choices=SAMPLE_FORMATS, default="cs16")
+    parser.add_argument("--format", choices=list(RAW_FORMATS), default="cs16")
     parser.add_argument("--seed", type=SEED, default=0)
     add_json_option(parser)
 

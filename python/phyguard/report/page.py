@@ -15,7 +15,7 @@ from ..core.log import log
 from ..kpi.logs.reader import read_log
 from ..recordings.datasets.schedule import JammerSchedule, annotated_schedule, read_schedule
 from ..recordings.iq import Recording, open_recording
-from ..recordings.iq.sigmf.reader import sigmf_stem
+from ..recordings.iq.sigmf.names import is_sigmf
 from . import tables
 from .logs import read_logs
 from .markup import document, quiet, tag
@@ -102,8 +102,7 @@ def write_report(
 
 
 def _read_truth(path: PathLike) -> JammerSchedule:
-    annotated = sigmf_stem(path) != str(path)
-    return annotated_schedule(open_recording(path)) if annotated else read_schedule(path)
+    return annotated_schedule(open_recording(path)) if is_sigmf(path) else read_schedule(path)
 
 
 def _headline(traces: Sequence[Trace]) -> Element:

@@ -11,7 +11,7 @@ from tqdm import tqdm
 from ..core.files import PathLike, atomic_write
 from ..core.machine import check_room
 from ..kpi.schema import INDEX, NAMES
-from ..recordings.iq.sigmf.reader import sigmf_stem
+from ..recordings.iq.sigmf.names import sigmf_files
 from ..recordings.iq.sigmf.writer import write_sigmf
 from .iq import PIECE, STRETCH_S, Scene
 from .jammers import Jammer
@@ -26,7 +26,7 @@ def write_scene(
     sample_format: str = "cs16",
 ) -> tuple[Path, Path]:
     """Write the recording, with an annotation for each jammer, and its KPI log. Return the two paths."""
-    rate_hz, log_path = scene.site.rate_hz, Path(sigmf_stem(path) + ".kpi.csv")
+    rate_hz, log_path = scene.site.rate_hz, sigmf_files(path).kpi_log
     total = round(duration_s * rate_hz)
     check_room(
         log_path.parent,

@@ -7,7 +7,14 @@ from ...core.errors import InputError
 from ...core.files import refuse_overwrite
 from ...core.log import log
 from ..printing import Record, results
-from .options import FILE_HELP, add_calibration_options, add_tracks_option, progress_bar, tracks_from
+from .options import (
+    FILE_HELP,
+    WITH_TRACKS,
+    add_calibration_options,
+    add_tracks_option,
+    progress_bar,
+    tracks_from,
+)
 
 if TYPE_CHECKING:
     from ...csi.calibration import Calibration
@@ -103,7 +110,7 @@ def configure_train(parser: argparse.ArgumentParser) -> None:
         help="clean tracks for the thresholds (default: held out)",
     )
     parser.add_argument(
-        "--validation-tracks", default="", metavar="51-60", help="the same, of a KU Leuven folder"
+        "--validation-tracks", default="", metavar="51-60", help=f"the same, of {WITH_TRACKS}"
     )
 
 

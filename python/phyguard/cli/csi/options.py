@@ -4,14 +4,17 @@ import argparse
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from ...recordings.formats import CSI_FORMATS, titles
+
 if TYPE_CHECKING:
     from ...csi.snapshots import Snapshots
 
-FILE_HELP = "our .npz, an Intel 5300 .dat or a KU Leuven folder"
+FILE_HELP = titles(CSI_FORMATS)
+WITH_TRACKS = titles(row for row in CSI_FORMATS if row.has_tracks)
 
 
 def add_tracks_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--tracks", default="", metavar="1-50", help="of a KU Leuven folder (default: all)")
+    parser.add_argument("--tracks", default="", metavar="1-50", help=f"of {WITH_TRACKS} (default: all)")
 
 
 def add_calibration_options(parser: argparse.ArgumentParser, purpose: str) -> None:

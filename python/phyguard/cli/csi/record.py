@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ...core.errors import InputError
 from ...core.files import refuse_overwrite
 from ...core.log import log
+from ...recordings.formats import IQ_FORMATS, titles
 from ..options.common import add_recording_options, positive
 from ..options.radio import add_radio_options, radio_from
 from ..printing import Record, results
@@ -35,7 +36,7 @@ def _point(text: str) -> tuple[float, ...]:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "recording", nargs="?", metavar="RECORDING", help="SigMF or raw IQ (default: the radio)"
+        "recording", nargs="?", metavar="RECORDING", help=f"{titles(IQ_FORMATS)} (default: the radio)"
     )
     parser.add_argument("-o", "--output", required=True, metavar="FILE")
     parser.add_argument(

@@ -17,11 +17,15 @@ from ...recordings.datasets.fedjam_set import fedjam_parts, read_fedjam_part
 from ...recordings.datasets.recorder import Recorder
 from ...recordings.datasets.windows import recording_windows
 from ...recordings.datasets.writer import DatasetWriter, new_dataset
+from ...recordings.formats import IQ_FORMATS, format_by_ending, titles
 from ...recordings.iq import Recording
-from ...recordings.iq.sigmf.reader import sigmf_stem
+from ...recordings.iq.sigmf.names import sigmf_files
 from ..options.common import recording_from
 from ..options.kpi import columns_from
 from ..options.labels import labeller_from
+
+_WITH_METADATA = [row for row in IQ_FORMATS if not row.datatype]
+"""The formats that are taken from a folder."""
 
 
 def import_sources(args: argparse.Namespace) -> dict[str, Any]:
@@ -32,9 +36,11 @@ def import_sources(args: argparse.Namespace) -> dict[str, Any]:
         if found := fedjam_parts(source):
             parts += found
             continue
-        paths = sorted(p for p in source.glob("[!.]*") if p.suffix in (".sigmf", ".sigmf-meta"))
+        paths = sorted(p for p in source.glob("[!.]*") if format_by_ending(p.suffix, _WITH_METADATA))
         if source.is_dir() and not paths:
-            raise InputError(f"{source} holds neither SigMF recordings nor the FedJam set's train/ and test/")
+            raise InputError(
+                f"{source} holds neither {titles(_WITH_METADATA)} recordings nor the FedJam set's train/ and test/"
+            )
         # Of two descriptions of the same samples, the shorter name is the original: detect --annotate adds to it.
         for path in sorted(paths, key=lambda path: len(path.name)) or [source]:
             recording = recording_from(str(path), args)
@@ -69,7 +75,7 @@ def _import_recording(
 ) -> dict[str, Any]:
     labeller = labeller_from(args, recording, recording.start_utc_s, recording.span_s)
     site = SiteProfile.load(args.site) if args.site else None
-    beside, kpis = Path(sigmf_stem(recording.data_path) + ".kpi.csv"), None
+    beside, kpis = sigmf_files(recording.data_path).kpi_log, None
     if path := args.kpi or (beside if beside.is_file() else None):
         kpis = LogReplay(read_log(path, columns_from(args), args.station), str(path))
     recorder = Recorder(writer, labeller, args.sensor, site, args.keep_benign, forecasts=False)

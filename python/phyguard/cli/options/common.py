@@ -6,11 +6,11 @@ import re
 from typing import TYPE_CHECKING
 
 from ...core.errors import InputError
+from ...recordings.formats import RAW_FORMATS
 
 if TYPE_CHECKING:
     from ...recordings.iq import Recording
 
-SAMPLE_FORMATS = ("cf32", "cs16", "cs8", "cu8")
 MOST_NUMBER, MOST_BYTES = 1e9, 1e15
 
 
@@ -49,7 +49,7 @@ def add_recording_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--freq", type=hertz, help="centre frequency, such as 2.437G (default: from SigMF)")
     parser.add_argument(
         "--format",
-        choices=SAMPLE_FORMATS,
+        choices=list(RAW_FORMATS),
         help="raw sample format (default: from the ending)",
     )
 

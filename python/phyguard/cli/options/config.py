@@ -47,9 +47,9 @@ def with_config(
 
 
 def _is_sigmf(path: str) -> bool:
-    from ...recordings.iq.sigmf.reader import sigmf_stem
+    from ...recordings.iq.sigmf.names import is_sigmf
 
-    return sigmf_stem(path) != path or Path(f"{path}.sigmf-meta").is_file()
+    return is_sigmf(path)
 
 
 def _read(parser: argparse.ArgumentParser, path: Path) -> dict[str, Any]:

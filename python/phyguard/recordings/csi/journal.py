@@ -1,7 +1,6 @@
 """Snapshots while they are being recorded: a header, then one record each, so that any beginning is whole."""
 
 import itertools
-import os
 import struct
 from pathlib import Path
 
@@ -14,32 +13,30 @@ from ...csi.archive import VERSION, refuse_newer
 from ...csi.geometry import Array, require_size
 from ...csi.snapshots import Snapshots, Tuning
 from ...csi.stored import PIECE_BYTES, Rows
+from ..formats import starts_with
 
 _MAGIC = b"phyguard csi"
 _HEADER = struct.Struct(f"<{len(_MAGIC)}s4I")
 """Then the version, antennas, subcarriers and ``coherent``. Positions and frequencies follow as float64."""
 
 
-def _record(shape: tuple[int, int]) -> np.dtype:
+def _record_dtype(shape: tuple[int, int]) -> np.dtype:
     about = [("time_s", "<f8"), ("positions", "<f8", (3,)), ("tunings", "<f8", (len(Tuning._fields),))]
     return np.dtype([*about, ("csi", "<c8", shape)])
 
 
-def _name(path: Path, number: int) -> Path:
+def _journal_path(path: Path, number: int) -> Path:
     return path.with_name(f"{path.name}.partial" if number == 1 else f"{path.name}.{number}.partial")
 
 
-def unfinished(path: Path) -> Path | None:
+def latest_journal(path: Path) -> Path | None:
     """Return the latest journal that was meant to become ``path``."""
-    names = (_name(path, number) for number in itertools.count(1))
+    names = (_journal_path(path, number) for number in itertools.count(1))
     return [None, *itertools.takewhile(is_journal, names)][-1]
 
 
 def is_journal(path: Path) -> bool:
-    if not os.path.isfile(path):  # noqa: PTH113  # Path.is_file raises if the name is too long
-        return False
-    with path.open("rb") as file:
-        return file.read(len(_MAGIC)) == _MAGIC
+    return starts_with(path, _MAGIC)
 
 
 class Journal:
@@ -47,9 +44,11 @@ class Journal:
 
     def __init__(self, path: Path, first: Snapshots) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        self.path = next(name for number in itertools.count(1) if not (name := _name(path, number)).exists())
+        self.path = next(
+            name for number in itertools.count(1) if not (name := _journal_path(path, number)).exists()
+        )
         self._file, array = self.path.open("xb", buffering=0), first.array
-        self._record = _record(array.shape)
+        self._record = _record_dtype(array.shape)
         geometry = np.concatenate([array.positions.ravel(), array.frequencies]).astype("<f8")
         self._header = _HEADER.pack(_MAGIC, VERSION, *array.shape, first.coherent) + geometry.tobytes()
 
@@ -77,7 +76,7 @@ def read_journal(path: Path) -> Snapshots:
             raise InputError(f"{path} is empty: it holds no snapshots") from None
         offset = file.tell()
     array = Array.checked(geometry[: 3 * antennas].reshape(-1, 3), geometry[3 * antennas :], str(path))
-    record = _record(array.shape)
+    record = _record_dtype(array.shape)
     if not (count := (path.stat().st_size - offset) // record.itemsize):
         raise InputError(f"{path} is empty: it holds no snapshots")
 

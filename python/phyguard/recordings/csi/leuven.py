@@ -57,6 +57,11 @@ def _track_numbers(folder: Path, track: int) -> range:
     return numbers
 
 
+def is_leuven(path: Path) -> bool:
+    """No other format is a folder, and the reader says what one lacks."""
+    return path.is_dir()
+
+
 def read_leuven(folder: Path, tracks: Sequence[int] | None) -> list[Snapshots]:
     array = Array.checked(_load(folder / "antenna_positions.npy") / 1e3, FREQUENCIES_HZ, str(folder))
     places = folder / "user_positions.npy"

@@ -133,20 +133,22 @@ def read_schedule(path: PathLike) -> JammerSchedule:
 
 def annotated_schedule(recording: Recording) -> JammerSchedule:
     """Return a recording's labelled SigMF annotations. Those that a detector of ours wrote are no truth."""
-    offset, entries, verdicts = recording.metadata.get("global", {}).get("core:offset", 0), [], 0
+    import sigmf  # a schedule in a table does without it
+
+    offset, entries, verdicts = recording.metadata.get("global", {}).get(sigmf.OFFSET_KEY, 0), [], 0
     try:
         for annotation in recording.metadata.get("annotations") or []:
-            if str(annotation.get("core:generator", "")).startswith("gr-phyguard"):
+            if str(annotation.get(sigmf.GENERATOR_KEY, "")).startswith("gr-phyguard"):
                 verdicts += 1
-            elif annotation.get("core:label"):
-                first = max(0, annotation["core:sample_start"] - offset)
-                if first >= recording.length or annotation.get("core:sample_count") == 0:
+            elif annotation.get(sigmf.LABEL_KEY):
+                first = max(0, annotation[sigmf.SAMPLE_START_KEY] - offset)
+                if first >= recording.length or annotation.get(sigmf.SAMPLE_COUNT_KEY) == 0:
                     continue
-                count = annotation.get("core:sample_count", recording.capture_at(first)[1] - first)
+                count = annotation.get(sigmf.SAMPLE_COUNT_KEY, recording.capture_at(first)[1] - first)
                 if not (first >= 0 and 0 < count < 1e18):
                     raise TypeError(f"{count} samples from {first}")
                 start_s, last_s = (_time_of(recording, sample) for sample in (first, first + count - 1))
-                label = clean_label(annotation["core:label"])
+                label = clean_label(annotation[sigmf.LABEL_KEY])
                 notes = {
                     key.partition(":")[2]: value
                     for key, value in annotation.items()

@@ -11,12 +11,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import sigmf
+
 from ....core.errors import DAMAGE, InputError
 from ....core.files import NO_ROOM, PathLike, atomic_write
 
 LEDGER = ".phyguard-captures.json"
 _VERSION = 1
-_ENDINGS = (".sigmf-meta", ".sigmf-data")
+_ENDINGS = (sigmf.SIGMF_METADATA_EXT, sigmf.SIGMF_DATASET_EXT)
 _SPARE_BYTES = 100_000_000
 """Left free on the disk, for the logs."""
 METADATA_BYTES = 4096
@@ -88,7 +90,7 @@ class CaptureFolder:
             partial.unlink()
         self._own[name] = self._identity(name)
         if not self._own[name]:
-            (self.path / f"{name}.sigmf-data").unlink(missing_ok=True)
+            (self.path / (name + sigmf.SIGMF_DATASET_EXT)).unlink(missing_ok=True)
             del self._own[name]
 
     def _files(self, name: str) -> list[Path]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import sigmf
 from numpy.typing import NDArray
 
 from ....core.clock import format_utc, parse_utc
@@ -18,6 +19,7 @@ from ....core.events import describe_event
 from ....core.files import PathLike
 from ....core.log import log
 from ..samples import encode
+from ..sigmf.names import sigmf_files
 from ..sigmf.writer import RECORDER, write_sigmf
 from .folder import METADATA_BYTES, CaptureFolder
 
@@ -174,20 +176,20 @@ class EventCapture:
         with self.folder.adding(name, len(wanted) * self._sample_bytes) as stem:
             # A head start on the radio, which is about to write over the oldest samples.
             first = max(wanted.start, self._oldest + round(0.1 * self.rate_hz) * (not self.ended))
-            label = {"core:label": event["kind"], "core:comment": describe_event(event)[:500]}
+            label = {sigmf.LABEL_KEY: event["kind"], sigmf.COMMENT_KEY: describe_event(event)[:500]}
             start = max(0, onset - first)
-            note = {"core:sample_start": start, **label, "core:generator": RECORDER}
+            note = {sigmf.SAMPLE_START_KEY: start, **label, sigmf.GENERATOR_KEY: RECORDER}
             path = write_sigmf(
                 stem,
                 self._pieces(stretch, first, wanted.stop, onset),
                 self.rate_hz,
                 stretch.frequency_hz,
                 None if utc_s is None else utc_s + (first - onset) / self.rate_hz,
-                annotations=lambda length: [note | {"core:sample_count": length - start}],
+                annotations=lambda length: [note | {sigmf.SAMPLE_COUNT_KEY: max(0, length - start)}],
                 description=f"The start of a {event['chain']} event",
                 **self._settings,  # type: ignore[arg-type]
             )
-            saved = path.with_suffix(".sigmf-data").stat().st_size // self._sample_bytes
+            saved = sigmf_files(path).data.stat().st_size // self._sample_bytes
         whole = saved >= (self._before_s + self._after_s) * self.rate_hz - 2
         self.outcomes["whole" if whole else "short"] += 1
         log.info("captured %.2f s%s in %s", saved / self.rate_hz, "" if whole else ", less than asked,", path)

@@ -1,19 +1,22 @@
 """Writes SigMF recordings."""
 
-import json
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import sigmf
+from jsonschema import ValidationError
 from numpy.typing import NDArray
 
 from .... import __version__
 from ....core.clock import format_utc
+from ....core.errors import InputError
 from ....core.files import PathLike, atomic_writes
-from .. import RAW_FORMATS
+from ...formats import RAW_FORMATS
 from ..samples import encode
-from .reader import sigmf_stem
+from .datatypes import component_dtype
+from .names import sigmf_files
 
 RECORDER = f"gr-phyguard {__version__}"
 EXTENSION = {"name": "phyguard", "version": "1.0.0", "optional": True}
@@ -36,39 +39,49 @@ def write_sigmf(
     ``settings`` are those that ``Recording.setting`` reads back. Neither file appears unless both are whole.
     Pieces of several channels are samples × channels. ``annotations`` may be a function of the length.
     """
+    datatype = RAW_FORMATS[sample_format].datatype
     header = {
-        "core:datatype": RAW_FORMATS[sample_format],
-        "core:sample_rate": rate_hz,
-        "core:version": "1.2.0",
-        "core:recorder": RECORDER,
-        "core:description": description,
-        "core:extensions": [EXTENSION],
+        sigmf.DATATYPE_KEY: datatype,
+        sigmf.SAMPLE_RATE_KEY: rate_hz,
+        sigmf.RECORDER_KEY: RECORDER,
+        sigmf.DESCRIPTION_KEY: description,
+        sigmf.EXTENSIONS_KEY: [EXTENSION],
     } | {f"phyguard:{name}": value for name, value in settings.items() if value is not None}
     capture = {
-        "core:sample_start": 0,
-        "core:frequency": frequency_hz,
-        "core:datetime": None if start_utc_s is None else format_utc(start_utc_s),
+        sigmf.SAMPLE_START_KEY: 0,
+        sigmf.FREQUENCY_KEY: frequency_hz,
+        sigmf.DATETIME_KEY: None if start_utc_s is None else format_utc(start_utc_s),
     }
     captures = [{key: value for key, value in capture.items() if value is not None}]
-    meta_path = Path(sigmf_stem(path) + ".sigmf-meta")
-    with atomic_writes(meta_path.with_suffix(".sigmf-data"), meta_path) as (data, meta):
+    files, dtype = sigmf_files(path), component_dtype(datatype)
+    with atomic_writes(files.data, files.meta) as (data, meta):
         length = 0
         for piece in pieces:
-            data.write(_encode(piece, sample_format).data)
+            data.write(_encode(piece, dtype).data)
             length += len(piece)
             if piece.ndim > 1:
-                header["core:num_channels"] = piece.shape[1]
-        notes = annotations(length) if callable(annotations) else annotations
-        meta.write(
-            json.dumps({"global": header, "captures": captures, "annotations": notes}, indent=2).encode()
-        )
-    return meta_path
+                header[sigmf.NUM_CHANNELS_KEY] = piece.shape[1]
+        notes = in_order(annotations(length) if callable(annotations) else annotations)
+        document = sigmf.SigMFFile({"global": header, "captures": captures, "annotations": notes})
+        try:
+            document.validate()
+        except ValidationError as error:
+            raise InputError(
+                f"{files.meta} would not be valid SigMF: {error.json_path}: {error.message}"
+            ) from error
+        meta.write(f"{document.dumps()}\n".encode())
+    return files.meta
 
 
-def _encode(samples: NDArray[np.complex64], sample_format: str) -> NDArray:
+def in_order(entries: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Sort captures or annotations as SigMF requires. The library's ``add_annotation`` sorts anew for each."""
+    return sorted(entries, key=lambda entry: entry.get(sigmf.SAMPLE_START_KEY, 0))
+
+
+def _encode(samples: NDArray[np.complex64], dtype: np.dtype) -> NDArray:
     values = np.ascontiguousarray(samples, np.complex64).view(np.float32)
-    if sample_format == "cf32":
-        return values
-    stored = np.empty(values.size, {"cs16": "i2", "cs8": "i1", "cu8": "u1"}[sample_format])
+    if dtype.kind == "f":
+        return values.astype(dtype, copy=False)
+    stored = np.empty(values.size, dtype)
     encode(values.ravel(), stored)
     return stored
