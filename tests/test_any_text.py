@@ -236,9 +236,10 @@ start_time = 2025-05-22T09:34:49Z
 @given(damaged(CONFIG))
 def test_config_files(saved, data):
     monitor.configure(parser := argparse.ArgumentParser())
-    assert _config._read(parser, saved(CONFIG.encode()))["rate"] == 20e6
+    keys = parser.get_default("config_keys")
+    assert _config._read(keys, saved(CONFIG.encode()))["rate"] == 20e6
     with suppress(PhyGuardError):
-        _config._read(parser, saved(data))
+        _config._read(keys, saved(data))
 
 
 @some(3)

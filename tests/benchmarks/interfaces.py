@@ -29,12 +29,19 @@ _LEAST_CPU_S = 0.1
 """A smaller difference between two runs is noise."""
 
 
+class _Parser(argparse.ArgumentParser):
+    steps = None
+
+    def add_subparsers(self, **options):
+        self.steps = super().add_subparsers(**options)
+        return self.steps
+
+
 def commands():
     for name in COMMANDS:
-        parser = argparse.ArgumentParser()
+        parser = _Parser()
         importlib.import_module(f"gnuradio.phyguard.cli.{name}").configure(parser)
-        actions = [each.choices for each in parser._actions if each.nargs == argparse.PARSER]
-        yield from [f"{name} {action}" for action in actions[0]] if actions else [name]
+        yield from [f"{name} {step}" for step in parser.steps.choices] if parser.steps else [name]
 
 
 def untimed():

@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -18,14 +19,14 @@ import numpy as np
 import pytest
 import sigmf
 import zmq
-from gnuradio.phyguard.cli._monitor_metrics import serving
-from gnuradio.phyguard.cli._monitor_outputs import Outputs
 from gnuradio.phyguard.cli.main import main
 from gnuradio.phyguard.core.clock import format_utc
-from gnuradio.phyguard.flowgraphs.service import Sensor
+from gnuradio.phyguard.models.model import DEFAULT_MODEL
 from gnuradio.phyguard.recordings.csi import write_csi
 from gnuradio.phyguard.recordings.iq import open_recording
 from gnuradio.phyguard.recordings.iq.sigmf.writer import write_sigmf
+from gnuradio.phyguard.service.outputs import Dispatcher, Metrics
+from gnuradio.phyguard.service.sensor import Sensor
 from gnuradio.phyguard.simulate.iq import Scene
 from gnuradio.phyguard.simulate.jammers import typical_jammer
 from gnuradio.phyguard.simulate.room_scene import MODEL, RoomScene
@@ -198,16 +199,16 @@ def test_a_full_disk_costs_counted_records_and_no_verdicts(cli, jammed, tmp_path
 
 
 def test_silent_clients_and_a_clock_step_spoil_no_metric(monkeypatch):
-    sensor = SimpleNamespace(readings=lambda: {"model": "m", "provider": "cpu"})
-    outputs = Outputs(SimpleNamespace(sensor="roof"), print)
+    sensor = SimpleNamespace(chain="spoofing", readings=lambda: {"model": "m", "provider": "cpu"})
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    with serving(("127.0.0.1", port), "spoofing", sensor, outputs), ExitStack() as stack:
+    with Dispatcher("roof") as dispatcher, ExitStack() as stack:
+        Metrics(("127.0.0.1", port)).attach(dispatcher, sensor)
         silent = [stack.enter_context(socket.create_connection(("127.0.0.1", port), 60)) for _ in range(20)]
         assert silent[0].recv(1) == b""
         verdict = {"spoofed": False, "utc": format_utc(now_s := time.time())}
         monkeypatch.setattr(time, "time", lambda: now_s + 3600)
-        outputs.verdict(verdict)
+        dispatcher.verdict(verdict)
         assert [total(scrape(port), name) for name in ("verdicts_total", "verdict_latency_seconds_sum")] == [
             1,
             0,
@@ -237,12 +238,15 @@ def test_plain_replay_loads_no_service_library_and_opens_no_socket(jammed):
 
 
 def test_mistakes_are_named(cli, jammed, tmp_path):
+    model = shutil.copy(DEFAULT_MODEL, tmp_path)
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         for options, message in [
             (("--metrics", port), f"cannot serve metrics on 127.0.0.1:{port}"),
             (("--zmq", port), f"cannot publish events on 127.0.0.1:{port}"),
             (("--log", jammed), "is also an input"),
+            (("--log", tmp_path / "a", "--events", tmp_path / "a"), "is also an input"),
+            (("--model", model, "--events", model), "is also an input"),
             (("--address", "any"), "--address is for the spoofing chain"),
             (("--chain", "spoofing"), "needs --model"),
             (("--capture", tmp_path, "--capture-quota", "1M"), "one capture takes 8.0 MB"),

@@ -9,7 +9,7 @@ import threading
 import pytest
 from gnuradio.phyguard.core.jsonlines import JsonLinesWriter
 from gnuradio.phyguard.core.outbox import Outbox
-from gnuradio.phyguard.core.rotating import RotatingLog
+from gnuradio.phyguard.service.outputs.log_file import RotatingLog
 
 
 def test_a_blocked_outbox_drops_the_oldest_and_counts_them():
@@ -39,7 +39,7 @@ def test_logs_rotate_on_whole_lines_and_mend_a_torn_one(tmp_path):
 
 def test_a_line_that_does_not_fit_on_the_disk_leaves_no_stump(tmp_path):
     script = (
-        "import sys; from gnuradio.phyguard.core.rotating import RotatingLog\n"
+        "import sys; from gnuradio.phyguard.service.outputs.log_file import RotatingLog\n"
         "log = RotatingLog(sys.argv[1], 1000, 1); log.write({'n': 10}); log.write({'n': 11})"
     )
     result = subprocess.run(

@@ -60,7 +60,7 @@ class fedjam_classifier(WindowSink):
         elif store_key:
             raise InputError(f"the pinned key {store_key} needs a model store to check")
         self.site = SiteProfile.load(site) if site else None
-        self._site_path, self._sensor = site, sensor
+        self._site_path, self.sensor = site, sensor
         self._output = JsonLinesWriter(output)
         self.on_verdict = on_verdict
         self._health = HealthMonitor()
@@ -100,7 +100,7 @@ class fedjam_classifier(WindowSink):
         verdict = judge(window, self.model, site, levels)
         if not self._judged:
             self._announce()
-        verdict["sensor"] = self._sensor or (socket.gethostname() if window.live else None)
+        verdict["sensor"] = self.sensor or (socket.gethostname() if window.live else None)
         if self._watcher:
             verdict["release"] = self._release
         if window.live:

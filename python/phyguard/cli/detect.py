@@ -19,6 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--gain", type=float, metavar="DB", help="the receiver's gain, to check against a site profile"
     )
     add_detector_options(parser)
+    parser.add_argument("--events", metavar="FILE", default="", help="append events to this JSON Lines file")
     parser.add_argument(
         "--annotate",
         nargs="?",

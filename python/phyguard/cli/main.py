@@ -42,7 +42,8 @@ COMMANDS = {
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self._negative_number_matcher = re.compile(r"-\.?\d")  # else -5M or -1,2,0.4 is taken for an option
+        # Else -5M or -1,2,0.4 is taken for an option. argparse has no public setting for this.
+        self._negative_number_matcher = re.compile(r"-\.?\d")
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {message} (see {self.prog} --help)\n")

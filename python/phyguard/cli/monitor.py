@@ -1,25 +1,40 @@
 """``phyguard monitor``: either chain, live and headless."""
 
 import argparse
-import re
+import os
+import signal
+import threading
+import zipfile
+from typing import TYPE_CHECKING
 
+from ..core.errors import InputError
+from ..core.signals import handling
+from ..service.watchdog import STALL_TIMEOUT_S
+from .csi.judge import snapshot_text
 from .csi.options import add_calibration_options
-from .options.common import byte_size, positive
-from .options.config import add_config_option
-from .options.jamming import add_detector_options, add_input_options
-from .options.live import add_live_options
+from .options.common import positive
+from .options.config import add_with_config, paths_from
+from .options.jamming import add_detector_options, add_input_options, classifier_from, verdict_text
+from .options.live import add_live_options, live_feed_from, refuse_two_sources
+from .options.outputs import add_output_options, output_keys, outputs_from
+from .options.radio import radio_from
+from .printing import results
 
-_LOOPBACK = "127.0.0.1"
+if TYPE_CHECKING:
+    from ..service.jamming import JammingSettings
+    from ..service.spoofing import SpoofingSettings
 
-
-def _endpoint(text: str) -> tuple[str, int]:
-    match = re.fullmatch(r"(?:tcp://|http://)?(?:(\[[\da-fA-F:]+\]|[\w.*-]*):)?(\d{1,5})", text.strip())
-    if not match or int(match[2]) > 65535:
-        raise argparse.ArgumentTypeError(f"{text!r} is not PORT or HOST:PORT, such as 9466")
-    return (match[1] or _LOOPBACK).strip("[]").replace("*", "0.0.0.0"), int(match[2])
+_OPTIONS_OF_ONE_CHAIN = {
+    "jamming": ("site", "store", "store_key", "window", "hop", "fft_size", "dc_offset", "kpi", "kpi_source"),
+    "spoofing": ("address", "preamble", "calibration", "keeps_phase"),
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    add_with_config(parser, _add_options)
+
+
+def _add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("recording", nargs="?", help="play this in real time instead of opening a radio")
     parser.add_argument("--repeat", action="store_true", help="play the recording again and again")
     parser.add_argument(
@@ -27,6 +42,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add_input_options(parser)
     add_live_options(parser)
+    parser.add_argument(
+        "--stall-timeout",
+        type=positive,
+        default=STALL_TIMEOUT_S,
+        metavar="S",
+        help="exit with status 1 when the radio sends nothing for this long (default: %(default)g)",
+    )
     add_detector_options(parser)
 
     spoofing = parser.add_argument_group("spoofing chain")
@@ -35,35 +57,71 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     spoofing.add_argument("--preamble", metavar="FILE", help="your own sequence as IQ, in place of 802.11's")
     add_calibration_options(spoofing, "a fresh one, in place of the model's")  # type: ignore[arg-type]
-
-    add = parser.add_argument_group("service").add_argument
-    add("--quiet", action="store_true", help="print no verdicts")
-    add("--log", metavar="FILE", help="write verdicts and events here, as JSON Lines, and rotate it")
-    add("--log-size", type=byte_size, default="50M", metavar="SIZE", help="of each file (default: 50M)")
-    add("--log-keep", type=int, default=20, metavar="N", help="older files to keep (default: 20)")
-    add("--metrics", type=_endpoint, metavar="[HOST:]PORT", help="serve Prometheus metrics (HOST: 127.0.0.1)")
-    add("--zmq", type=_endpoint, metavar="[HOST:]PORT", help="publish events over ZeroMQ (HOST: 127.0.0.1)")
-    add("--capture", metavar="DIR", help="save the IQ around the start of each event here, as SigMF")
-    add("--capture-before", type=float, default=0.5, metavar="S", help="default: 0.5")
-    add("--capture-after", type=positive, default=1.5, metavar="S", help="default: 1.5")
-    add(
-        "--capture-quota",
-        type=byte_size,
-        default="2G",
-        metavar="SIZE",
-        help="then the oldest go (default: 2G)",
-    )
-    add(
-        "--stall-timeout",
-        type=positive,
-        default=5.0,
-        metavar="S",
-        help="exit with status 1 when the radio sends nothing for this long (default: 5)",
-    )
-    add_config_option(parser)
+    add_output_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    from ._monitor import serve
+    stop = threading.Event()
+    # The flowgraph answers signals only while it runs. This covers its start and its end.
+    with handling([signal.SIGTERM], lambda _: stop.set()):
+        from ..service.serve import ServiceSettings, ShutdownBlocked, serve
 
-    return serve(args)
+        jamming = _chain_name(args) == "jamming"
+        with results(args.json, verdict_text if jamming else snapshot_text) as show:
+            settings = ServiceSettings(
+                _jamming_from(args) if jamming else _spoofing_from(args),
+                outputs_from(args, show=show),
+                args.stall_timeout,
+                inputs=paths_from(args, but=output_keys()),
+            )
+            try:
+                serve(settings, stop)
+            except ShutdownBlocked as blocked:
+                os._exit(1 if blocked.failure else 0)
+    return 0
+
+
+def _chain_name(args: argparse.Namespace) -> str:
+    chain = args.chain or ("spoofing" if args.model and zipfile.is_zipfile(args.model) else "jamming")
+    for other, names in _OPTIONS_OF_ONE_CHAIN.items():
+        for name in names:
+            if other != chain and getattr(args, name):
+                raise InputError(
+                    f"--{name.replace('_', '-')} is for the {other} chain, and this is the {chain} chain"
+                )
+    return chain
+
+
+def _jamming_from(args: argparse.Namespace) -> "JammingSettings":
+    from ..service.jamming import JammingSettings
+
+    feed = live_feed_from(args, args.recording, args.repeat)
+    return JammingSettings(feed, classifier_from(args), args.hop or 0)
+
+
+def _spoofing_from(args: argparse.Namespace) -> "SpoofingSettings":
+    from ..csi.calibration import Calibration
+    from ..csi.model import SpoofModel
+    from ..service.spoofing import SpoofingSettings, open_iq_or_snapshots
+
+    if not args.model:
+        raise InputError("the spoofing chain needs --model: make one with phyguard csi train")
+    model = SpoofModel.load(args.model)
+    channels = len(model.array.positions)
+    refuse_two_sources(args, args.recording)
+    if not args.recording:
+        args.rate = args.rate or (None if args.preamble else 20e6)
+        args.freq = args.freq or model.array.carrier_hz
+    return SpoofingSettings(
+        open_iq_or_snapshots(args.recording, channels, args.rate, args.format, args.freq)
+        if args.recording
+        else radio_from(args, channels),
+        model,
+        Calibration.load(args.calibration) if args.calibration else None,
+        keeps_phase=args.keeps_phase,
+        address=args.address,
+        preamble=args.preamble or "",
+        repeat=args.repeat,
+        duration_s=args.duration or 0,
+        sensor=args.sensor,
+    )

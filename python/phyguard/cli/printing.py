@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..core.jsonlines import to_line
-from ..core.log import log
 
 Record = Mapping[str, Any]
 
@@ -31,16 +30,3 @@ def results(as_json: bool, as_text: Callable[[Record], str]) -> Iterator[Callabl
         finally:
             sys.stdout.flush()
             os.dup2(out.fileno(), 1)
-
-
-def announcing(*receivers: Callable[[Any], None] | None) -> Callable[[Record], None]:
-    """Return a function that logs an event and passes it on."""
-    from ..core.events import describe_event
-
-    def announce(event: Record) -> None:
-        if event["event"] != "health":  # the blocks log those themselves
-            log.info("%s", describe_event(event))
-        for receive in filter(None, receivers):
-            receive(event)
-
-    return announce

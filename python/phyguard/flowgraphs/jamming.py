@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from gnuradio import blocks, gr
@@ -103,6 +103,8 @@ class DetectorFlowgraph(WindowFlowgraph):
     """The whole chain. ``on_event`` gets the start and end of each jammer, and health events."""
 
     def __init__(self, feed: Feed, classifier: fedjam_classifier, hop_s: float, on_event: Receive) -> None:
+        if classifier.site:
+            feed = replace(feed, fft_size=feed.fft_size or classifier.site.fft_size)
         super().__init__(feed, classifier.model.spec.window_s, hop_s)
         self.classifier = classifier
         self.tracker = event_tracker(on_event=on_event)

@@ -4,9 +4,9 @@ import argparse
 import datetime
 import difflib
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ...core.errors import InputError, describe
 from .common import positive
@@ -17,15 +17,48 @@ _EITHER = ("recording", "device")
 """One of these on the command line overrides the other in the file."""
 
 
-def add_config_option(parser: argparse.ArgumentParser) -> None:
-    """Call this last. It also lets ``--no-X`` switch off an ``X = true`` of the file."""
-    for action in list(parser._actions):
+class _KeyCollector:
+    """Stands in for a parser or one of its groups, and keeps the action that each ``add_argument`` returns."""
+
+    def __init__(self, container: Any, keys: dict[str, argparse.Action]) -> None:
+        self._container, self._keys = container, keys
+
+    def add_argument(self, *names: str, **options: Any) -> argparse.Action:
+        action = self._container.add_argument(*names, **options)
+        self._keys.setdefault(action.dest, action)
+        return action
+
+    def add_argument_group(self, *texts: str) -> "_KeyCollector":
+        return _KeyCollector(self._container.add_argument_group(*texts), self._keys)
+
+    def get_default(self, dest: str) -> Any:
+        return self._container.get_default(dest)
+
+
+def add_with_config(
+    parser: argparse.ArgumentParser, add_options: Callable[[argparse.ArgumentParser], None]
+) -> None:
+    """Add a command's options, ``--config``, and a ``--no-X`` that switches off each ``X = true`` of the file."""
+    keys: dict[str, argparse.Action] = {}
+    add_options(cast(argparse.ArgumentParser, _KeyCollector(parser, keys)))
+    for key, action in keys.items():
         if action.const is True:
             flag = f"--no-{action.option_strings[-1][2:]}"
-            parser.add_argument(flag, dest=action.dest, action="store_false", help=argparse.SUPPRESS)
+            parser.add_argument(flag, dest=key, action="store_false", help=argparse.SUPPRESS)
     parser.add_argument(
         "-c", "--config", metavar="FILE", help="a TOML file of these options; flags override it"
     )
+    parser.set_defaults(config_keys=keys)
+
+
+def paths_from(args: argparse.Namespace, but: Collection[str]) -> list[str]:
+    """Return the configuration file, and what every option but these names as a file or folder."""
+    keys = [key for key, action in args.config_keys.items() if _is_path(action) and key not in but]
+    return [path for key in ("config", *keys) if (path := getattr(args, key))]
+
+
+def _is_path(action: argparse.Action) -> bool:
+    return action.metavar in ("FILE", "DIR", "CAL") or not action.option_strings
 
 
 def with_config(
@@ -33,7 +66,7 @@ def with_config(
 ) -> argparse.Namespace:
     """Parse ``argv`` again over the file that ``flags`` names. A bad file exits as a bad flag does."""
     try:
-        values = _read(parser, Path(flags.config))
+        values = _read(flags.config_keys, Path(flags.config))
     except (OSError, InputError) as error:
         parser.error(describe(error))
     given = vars(flags)
@@ -52,7 +85,7 @@ def _is_sigmf(path: str) -> bool:
     return is_sigmf(path)
 
 
-def _read(parser: argparse.ArgumentParser, path: Path) -> dict[str, Any]:
+def _read(actions: Mapping[str, argparse.Action], path: Path) -> dict[str, Any]:
     if sys.version_info >= (3, 11):
         import tomllib
     else:
@@ -72,9 +105,6 @@ def _read(parser: argparse.ArgumentParser, path: Path) -> dict[str, Any]:
         ) from None
     if (version := settings.pop("version", _VERSION)) != _VERSION:
         raise InputError(f"{path} has version {version!r:.60}, and this gr-phyguard reads version {_VERSION}")
-    actions = {
-        action.dest: action for action in reversed(parser._actions) if action.dest not in ("help", "config")
-    }
     values: dict[str, Any] = {}
     for key, value in settings.items():
         dest = key.replace("-", "_")
@@ -119,6 +149,6 @@ def _convert_one(action: argparse.Action, value: Any, folder: Path) -> Any:
         raise ValueError(f"it must be one of {', '.join(map(str, action.choices))}, not {value!r:.60}")
     if action.dest == "kpi_source" and value[0] == "oai" and value[1]:  # the one source that is a plain file
         return value[0], str(folder / Path(value[1]).expanduser())
-    if (action.metavar in ("FILE", "DIR", "CAL") or not action.option_strings) and value not in ("", "-"):
+    if _is_path(action) and value not in ("", "-"):
         return str(folder / Path(value).expanduser())
     return value

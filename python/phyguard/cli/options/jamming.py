@@ -4,11 +4,12 @@ import argparse
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ..printing import Record, add_json_option, announcing
+from ..printing import Record, add_json_option
 from .common import add_fft_size_option, add_model_options, add_recording_options, hertz, positive
 from .kpi import add_log_options, columns_from
 
 if TYPE_CHECKING:
+    from ...blocks.fedjam_classifier import fedjam_classifier
     from ...flowgraphs.jamming import DetectorFlowgraph, Feed
     from ...flowgraphs.radio import Radio
     from ...recordings.iq import Recording
@@ -48,7 +49,6 @@ def add_detector_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--sensor", default="", metavar="NAME", help="this sensor's name in verdicts and events"
     )
-    parser.add_argument("--events", metavar="FILE", default="", help="append events to this JSON Lines file")
     add_json_option(parser)
 
 
@@ -67,19 +67,8 @@ def feed_from(source: "Recording | Radio", args: argparse.Namespace, **more: Any
     )
 
 
-def detector_from(
-    feed: "Feed",
-    args: argparse.Namespace,
-    on_verdict: Callable[[Any], None],
-    on_event: Callable[[Any], None] | None = None,
-) -> "DetectorFlowgraph":
-    """Return the flowgraph. Events are logged and go to ``--events``, as well as to ``on_event``."""
-    from dataclasses import replace
-
+def classifier_from(args: argparse.Namespace) -> "fedjam_classifier":
     from ...blocks.fedjam_classifier import fedjam_classifier
-    from ...core.files import refuse_overwrite
-    from ...core.jsonlines import JsonLinesWriter
-    from ...flowgraphs.jamming import DetectorFlowgraph
     from ...jamming.judge import check_fit
 
     classifier = fedjam_classifier(
@@ -87,13 +76,27 @@ def detector_from(
         args.site,
         sensor=args.sensor,
         provider=args.provider,
-        on_verdict=on_verdict,
         store=args.store,
         store_key=args.store_key,
     )
     check_fit(classifier.model, args.window)
-    if classifier.site:
-        feed = replace(feed, fft_size=feed.fft_size or classifier.site.fft_size)
+    return classifier
+
+
+def detector_from(
+    feed: "Feed",
+    args: argparse.Namespace,
+    on_verdict: Callable[[Any], None],
+    on_event: Callable[[Any], None] | None = None,
+) -> "DetectorFlowgraph":
+    """Return the flowgraph. Events are logged and go to ``--events``, as well as to ``on_event``."""
+    from ...core.events.announce import announcing
+    from ...core.files import refuse_overwrite
+    from ...core.jsonlines import JsonLinesWriter
+    from ...flowgraphs.jamming import DetectorFlowgraph
+
+    classifier = classifier_from(args)
+    classifier.on_verdict = on_verdict
     recording = [getattr(feed.source, name, None) for name in ("path", "data_path", "meta_path")]
     if args.events:
         refuse_overwrite(args.events, args.kpi, args.site, args.model, *recording)

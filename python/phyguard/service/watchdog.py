@@ -3,6 +3,7 @@
 from ..core.clock import ClockOffset
 from ..core.errors import PhyGuardError
 
+STALL_TIMEOUT_S = 5.0
 _START_S = 5.0
 """More patience for the first sample."""
 _LONGEST_STEP_S = 0.5
@@ -17,13 +18,13 @@ class Watchdog:
     """Follows the count of a radio's samples, whatever is or is not on the air.
 
     Attributes:
-        slips: how often the count fell behind the host's clock for good. That is how an overflow shows on a
-            radio without timestamps, some seconds later.
+        inferred_overflows: how often the count fell behind the host's clock for good. That is how an overflow
+            shows on a radio without timestamps, some seconds later.
     """
 
     def __init__(self, rate_hz: float, timeout_s: float) -> None:
         self._rate_hz, self._timeout_s = rate_hz, timeout_s
-        self.slips = 0
+        self.inferred_overflows = 0
         self._samples = 0
         self._silent_s = -_START_S
         self._then_s: float | None = None
@@ -38,7 +39,7 @@ class Watchdog:
         if samples != self._samples:
             self._samples, self._silent_s = samples, 0.0
             offset_s = self._clock.update(samples / self._rate_hz, now_s)
-            self.slips += offset_s - self._offset_s > _LEAST_LOSS_S
+            self.inferred_overflows += offset_s - self._offset_s > _LEAST_LOSS_S
             self._offset_s = offset_s
             return
         self._silent_s += step_s

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
-from gnuradio.phyguard.flowgraphs.watchdog import RadioLost, Watchdog
+from gnuradio.phyguard.service.watchdog import RadioLost, Watchdog
 
 
-def test_lost_samples_are_slips_but_jitter_and_drift_are_not():
+def test_lost_samples_are_overflows_but_jitter_and_drift_are_not():
     watchdog, rng = Watchdog(1e6, 5), np.random.default_rng(0)
     for now_s in np.arange(1, 600, 0.1):
         stream_s = now_s * (1 - 1e-4) - rng.exponential(0.004) - 0.03 * (now_s > 200) - 0.5 * (now_s > 400)
         watchdog.check(round(stream_s * 1e6), now_s)
-    assert watchdog.slips == 2
+    assert watchdog.inferred_overflows == 2
 
 
 def test_a_suspended_process_is_no_stall_but_silence_is():

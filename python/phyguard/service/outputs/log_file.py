@@ -1,15 +1,33 @@
-"""A JSON Lines log of bounded size."""
+"""Verdicts and events in a JSON Lines log of bounded size."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import Any
 
-from .errors import InputError
-from .files import PathLike
-from .jsonlines import append_line, to_line
+from ...core.errors import InputError
+from ...core.files import PathLike
+from ...core.jsonlines import append_line, to_line
+from .base import Output
+from .dispatcher import Dispatcher
 
 MOST_KEPT = 10_000
+
+
+@dataclass(frozen=True)
+class LogFile(Output):
+    path: PathLike
+    most_bytes: int = 50_000_000
+    keep: int = 20
+
+    @property
+    def files(self) -> tuple[PathLike, ...]:
+        return (self.path,)
+
+    def open(self, dispatcher: Dispatcher) -> None:
+        write = RotatingLog(self.path, self.most_bytes, self.keep).write
+        dispatcher.queue("the log", write, verdicts=True, events=True)
 
 
 class RotatingLog:

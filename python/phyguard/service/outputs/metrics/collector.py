@@ -1,29 +1,20 @@
-"""A sensor's Prometheus metrics."""
+"""Counts a sensor's verdicts and events, and reads its counters at each scrape."""
 
-import socket
-import sys
-import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from http.server import ThreadingHTTPServer
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import prometheus_client as prometheus
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from .. import __version__
-from ..core.addresses import join_address
-from ..core.clock import parse_utc, wall_offset_s
-from ..core.errors import InputError
-from ..core.log import log
-from ..models.labels import KNOWN_LABELS, NO_DATA
-from ._monitor_outputs import Outputs
-from .printing import Record
+from .... import __version__
+from ....core.clock import parse_utc, wall_offset_s
+from ....models.labels import KNOWN_LABELS, NO_DATA
+from ..dispatcher import Dispatcher, Record
 
 if TYPE_CHECKING:
-    from ..flowgraphs.service import Sensor
+    from ...sensor import Sensor
 
 _LABELS = {
     "jamming": (NO_DATA, *KNOWN_LABELS),
@@ -49,35 +40,12 @@ _READINGS = {
 _LATENCIES_S = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5)
 _CLOCK_STEP_S, _SETTLING_S = 0.1, 6.0
 """After the host's clock has stepped, UTC stamps take a while to follow it."""
-_MOST_CLIENTS, _CLIENT_PATIENCE_S = 16, 5.0
 
 
-class _Server(ThreadingHTTPServer):
-    """Clients that connect and then say or read nothing cannot use up the sensor's threads and files."""
-
-    request_queue_size = 64
-
-    def __init__(self, host: str, port: int, registry: prometheus.CollectorRegistry) -> None:
-        self.address_family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        self._clients: list[socket.socket] = []
-        super().__init__(address, prometheus.MetricsHandler.factory(registry))  # type: ignore[arg-type]
-
-    def process_request(self, request: Any, client_address: Any) -> None:
-        request.settimeout(_CLIENT_PATIENCE_S)
-        self._clients = [client for client in self._clients if client.fileno() >= 0] + [request]
-        if len(self._clients) > _MOST_CLIENTS:
-            with suppress(OSError):
-                self._clients.pop(0).shutdown(socket.SHUT_RDWR)
-        super().process_request(request, client_address)
-
-    def handle_error(self, request: Any, client_address: Any) -> None:
-        if not isinstance(error := sys.exc_info()[1], OSError):
-            log.warning("metrics could not be served: %s", error)
-
-
-class _Metrics(Collector):
-    def __init__(self, chain: str, sensor: "Sensor", outputs: Outputs) -> None:
-        self._chain, self._sensor, self._outputs = chain, sensor, outputs
+class SensorCollector(Collector):
+    def __init__(self, sensor: "Sensor", dispatcher: Dispatcher) -> None:
+        self._sensor, self._dispatcher, chain = sensor, dispatcher, sensor.chain
+        prometheus.disable_created_metrics()
         self._clock_s, self._settled_s = wall_offset_s(), 0.0
         self.registry = prometheus.CollectorRegistry()
         ours: dict = {"namespace": "phyguard", "registry": self.registry}
@@ -101,17 +69,17 @@ class _Metrics(Collector):
         self.registry.register(self)
 
     def verdict(self, verdict: Record) -> None:
-        if self._chain == "jamming":
+        if self._sensor.chain == "jamming":
             label, latency_s = verdict["label"], verdict.get("latency_ms", 0) / 1e3
         else:
             label = {False: "genuine", None: "no_data", True: "spoofed"}[verdict["spoofed"]]
-            latency_s = self._since(verdict["utc"])
+            latency_s = self._latency_since(verdict["utc"])
         self._verdicts.labels(label).inc()
         if latency_s is not None:
             self._latency.observe(latency_s)
         self._newest.set_to_current_time()
 
-    def _since(self, utc: str) -> float | None:
+    def _latency_since(self, utc: str) -> float | None:
         """Return None while a step of the host's clock would count as latency."""
         now_s, steady_s = time.time(), time.monotonic()
         if abs((clock_s := wall_offset_s()) - self._clock_s) > _CLOCK_STEP_S:
@@ -131,14 +99,14 @@ class _Metrics(Collector):
         for key, (family, name, meaning) in _READINGS.items():
             if key in readings:
                 yield family(f"phyguard_{name}", meaning, readings[key])
-        about = {"sensor": self._outputs.sensor, "chain": self._chain, "version": __version__}
+        about = {"sensor": self._dispatcher.sensor, "chain": self._sensor.chain, "version": __version__}
         about |= {key: readings[key] for key in ("model", "provider")}
         info = GaugeMetricFamily(
             "phyguard_info", "The sensor, and the model that runs now", labels=list(about)
         )
         info.add_metric(list(about.values()), 1)
         yield info
-        lost = {outbox.name: outbox.lost for outbox in self._outputs.outboxes}
+        lost = self._dispatcher.lost()
         yield _counts("phyguard_lost_records", "Records that an output could not take", "output", lost)
         if "captures" in readings:
             yield _counts(
@@ -151,26 +119,3 @@ def _counts(name: str, meaning: str, label: str, counts: dict[str, int]) -> Metr
     for value, count in counts.items():
         family.add_metric([value], count)
     return family
-
-
-@contextmanager
-def serving(address: tuple[str, int], chain: str, sensor: "Sensor", outputs: Outputs) -> Iterator[None]:
-    """Answer scrapes at ``address`` meanwhile."""
-    prometheus.disable_created_metrics()
-    metrics, (host, port) = _Metrics(chain, sensor, outputs), address
-    try:
-        server = _Server(host, port, metrics.registry)
-    except OSError as error:
-        raise InputError(
-            f"cannot serve metrics on {host}:{port} ({error.strerror}): change --metrics"
-        ) from error
-    threading.Thread(target=server.serve_forever, name="metrics", daemon=True).start()
-    # First, so that whoever has seen a record finds it counted.
-    outputs.verdict_listeners.insert(0, metrics.verdict)
-    outputs.event_listeners.insert(0, metrics.event)
-    log.info("metrics are at http://%s/metrics", join_address(host, server.server_port))
-    try:
-        yield
-    finally:
-        server.shutdown()
-        server.server_close()

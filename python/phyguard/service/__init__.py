@@ -1,0 +1,1 @@
+"""Either chain, live and headless, with a watchdog and outputs. ``serve.serve`` runs it."""

@@ -1,0 +1,94 @@
+"""The spoofing chain as a service runs it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import InputError
+from ..core.files import PathLike
+from ..csi.calibration import Calibration
+from ..csi.model import SpoofModel
+from ..csi.snapshots import Snapshots
+from ..flowgraphs.csi_record import read_preamble
+from ..flowgraphs.live_spoofing import LiveSpoofing
+from ..flowgraphs.radio import Radio
+from ..recordings.csi import open_tracks
+from ..recordings.formats import CSI_FORMATS, format_by_content, format_of
+from ..recordings.iq import Recording, open_recording
+from .sensor import Sensor, recording_files
+
+
+@dataclass(frozen=True)
+class SpoofingSettings:
+    """Recorded IQ or snapshots in ``origin`` are played in real time.
+
+    Attributes:
+        calibration: a fresh one, in place of the model's.
+        address: the station to follow; empty for the first heard.
+        preamble: a file of IQ with your own sequence; empty for 802.11's.
+        duration_s: when to stop; 0 for never.
+    """
+
+    origin: Radio | Recording | Snapshots
+    model: SpoofModel
+    calibration: Calibration | None = None
+    keeps_phase: bool = False
+    address: str = ""
+    preamble: PathLike = ""
+    repeat: bool = False
+    duration_s: float = 0
+    sensor: str = ""
+
+    def __post_init__(self) -> None:
+        if self.repeat and isinstance(self.origin, Snapshots):
+            raise InputError("snapshots play once: leave out --repeat")
+
+    @property
+    def files(self) -> list[PathLike]:
+        return [*recording_files(self.origin), self.preamble]
+
+    def build(self, on_verdict: Callable[[Any], None], on_event: Callable[[Any], None]) -> Sensor:
+        iq = None if isinstance(self.origin, Snapshots) else self.origin
+        preamble = read_preamble(self.preamble, iq.rate_hz) if self.preamble and iq else ()
+        top = LiveSpoofing(
+            self.origin,
+            self.model,
+            self.calibration,
+            on_event,
+            {"address": self.address, "preamble": preamble},
+            self.repeat,
+            keeps_phase=self.keeps_phase,
+            sensor=self.sensor,
+            on_verdict=on_verdict,
+        )
+        about = {"model": self.model.id, "provider": "cpu"}
+        return Sensor(
+            "spoofing",
+            top,
+            top.first,
+            iq,
+            lambda: {**about, "shed": top.shed},
+            capture_options={"gain_db": iq.gain_db if isinstance(iq, Radio) else None},
+            duration_s=self.duration_s,
+        )
+
+
+def open_iq_or_snapshots(
+    path: PathLike,
+    channels: int,
+    rate_hz: float | None = None,
+    sample_format: str | None = None,
+    frequency_hz: float | None = None,
+) -> Recording | Snapshots:
+    """Open one track of a CSI file, or IQ. The other arguments are what a raw IQ file does not say of itself."""
+    path = Path(path)
+    if (format_by_content if sample_format else format_of)(path, CSI_FORMATS):  # raw IQ may end in .dat
+        tracks = open_tracks(path, "")
+        if len(tracks) > 1:
+            raise InputError(f"snapshots play as one track, and {path} has more: use phyguard csi detect")
+        return tracks[0]
+    recording = open_recording(path, rate_hz, sample_format, frequency_hz)
+    if recording.metadata:
+        return recording
+    return open_recording(path, rate_hz, sample_format, frequency_hz, channels)
