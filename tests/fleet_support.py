@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 from flwr.app import Array
 from gnuradio.phyguard.cli.main import main
-from gnuradio.phyguard.fleet import node
-from gnuradio.phyguard.fleet.folder import Fleet
+from gnuradio.phyguard.fleet.operations.status import node_states, online_nodes
 from gnuradio.phyguard.fleet.processes import free_addresses
-from gnuradio.phyguard.fleet.status import node_states, online_nodes
+from gnuradio.phyguard.fleet.runtime import node
+from gnuradio.phyguard.fleet.storage.server_folder import Fleet
 from gnuradio.phyguard.jamming.judge import judge
 from gnuradio.phyguard.models.model import Model
 from gnuradio.phyguard.models.store import ModelStore
@@ -216,7 +216,8 @@ def faulty_node():
 
 def faulty_worker():
     """In round N, commit the fault that the file ``round-N`` in the node's folder names, once."""
-    from gnuradio.phyguard.fleet import client_app, worker
+    from gnuradio.phyguard.fleet.app import client_app
+    from gnuradio.phyguard.fleet.runtime import worker
 
     def app(message, context):
         reply = client_app.app(message, context)

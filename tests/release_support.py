@@ -5,7 +5,7 @@ import json
 import time
 
 import onnx
-from gnuradio.phyguard.fleet.keys import load_signing_key, new_signing_key
+from gnuradio.phyguard.fleet.storage.keys import load_signing_key, new_signing_key
 from gnuradio.phyguard.models.model import DEFAULT_MODEL
 from gnuradio.phyguard.models.signing import sign
 

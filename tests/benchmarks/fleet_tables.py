@@ -12,11 +12,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import torch
-from gnuradio.phyguard.fleet.partition import Partition
-from gnuradio.phyguard.fleet.rounds import Coordinator, network_of
-from gnuradio.phyguard.fleet.runs import Run
-from gnuradio.phyguard.fleet.settings import STRATEGIES, Patience, Plan
-from gnuradio.phyguard.fleet.sweep import InProcessNodes
+from gnuradio.phyguard.fleet.app.rounds import Coordinator, network_of
+from gnuradio.phyguard.fleet.learning.partition import Partition
+from gnuradio.phyguard.fleet.runtime.in_process import InProcessNodes
+from gnuradio.phyguard.fleet.settings import STRATEGIES, Plan, WaitLimits
+from gnuradio.phyguard.fleet.storage.runs import Run
 from gnuradio.phyguard.training.assess import assess
 from gnuradio.phyguard.training.prepare import prepare
 
@@ -40,7 +40,7 @@ def federate(train, test, partition, plan):
                 accuracies.append(100 * assess(network, spec, prepared.data, test.usable).accuracy)
 
         nodes = InProcessNodes(train.paths, partition, train.paths[0].with_suffix(".cache"))
-        Coordinator(run, nodes, Patience(quorum=partition.nodes)).train(measure)
+        Coordinator(run, nodes, WaitLimits(quorum=partition.nodes)).train(measure)
     return accuracies[0], accuracies[-1], run.rounds[-1]["up_bytes"]
 
 

@@ -19,8 +19,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from gnuradio.phyguard.core.clock import parse_utc
-from gnuradio.phyguard.fleet.folder import Fleet
-from gnuradio.phyguard.fleet.keys import load_signing_key
+from gnuradio.phyguard.fleet.storage.keys import load_signing_key
+from gnuradio.phyguard.fleet.storage.server_folder import Fleet
 from gnuradio.phyguard.models.model import DEFAULT_MODEL
 from gnuradio.phyguard.models.signing import sign
 from gnuradio.phyguard.recordings.iq.sigmf.writer import write_sigmf

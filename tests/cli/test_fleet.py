@@ -5,10 +5,10 @@ import stat
 
 import pytest
 from fleet_support import PATIENCE_S, Command, living_processes, simulated
-from gnuradio.phyguard.fleet.bundle import Bundle
-from gnuradio.phyguard.fleet.folder import Fleet
-from gnuradio.phyguard.fleet.node import enrol
-from gnuradio.phyguard.fleet.server import listening_address
+from gnuradio.phyguard.fleet.operations.server import listening_address
+from gnuradio.phyguard.fleet.storage.bundle import Bundle
+from gnuradio.phyguard.fleet.storage.node_folder import enrol
+from gnuradio.phyguard.fleet.storage.server_folder import Fleet
 from gnuradio.phyguard.models.model import DEFAULT_MODEL, Model
 from release_support import model_id, variant, wait_for
 

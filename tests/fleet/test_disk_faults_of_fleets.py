@@ -9,10 +9,10 @@ import pytest
 from disk_faults import FAULTS, aftermaths, leftovers
 from flwr.app import RecordDict
 from gnuradio.phyguard.core.errors import InputError
-from gnuradio.phyguard.fleet import delivery
-from gnuradio.phyguard.fleet import folder as module
-from gnuradio.phyguard.fleet.bundle import Bundle
-from gnuradio.phyguard.fleet.folder import Fleet
+from gnuradio.phyguard.fleet.operations import delivery
+from gnuradio.phyguard.fleet.storage import server_folder as module
+from gnuradio.phyguard.fleet.storage.bundle import Bundle
+from gnuradio.phyguard.fleet.storage.server_folder import Fleet
 
 each_fault = pytest.mark.parametrize("fault", FAULTS)
 
@@ -57,8 +57,8 @@ def test_a_push_leaves_no_gap_for_a_rollback_to_fall_into(fault, before, monkeyp
 
 
 def test_a_full_disk_does_not_end_the_servers_deliveries(before, monkeypatch, caplog):
-    courier = delivery.Courier(SimpleNamespace(link=SimpleNamespace(fleet=Fleet.create(before, "127.0.0.1"))))
-    monkeypatch.setattr(delivery, "write_document", lambda *_: os.write(full.fileno(), b"status"))
+    sender = delivery.ReleaseSender(None, SimpleNamespace(fleet=Fleet.create(before, "127.0.0.1")))
+    monkeypatch.setattr(module, "write_document", lambda *_: os.write(full.fileno(), b"status"))
     with Path("/dev/full").open("wb") as full:
-        courier._hear("roof", contact := delivery._Contact((1, "")), RecordDict())
+        sender._hear("roof", contact := delivery._NodeDelivery((1, "")), RecordDict())
     assert contact.heard and "the disk is full" in caplog.text

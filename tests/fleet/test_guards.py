@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from flwr.app import Array, ArrayRecord, MetricRecord, RecordDict
 from gnuradio.phyguard.core.errors import InputError
-from gnuradio.phyguard.fleet.aggregation import Aggregator, Update, read_update
-from gnuradio.phyguard.fleet.gate import Counts, objection
-from gnuradio.phyguard.fleet.partition import Partition
+from gnuradio.phyguard.fleet.app.gate import Score, objection
+from gnuradio.phyguard.fleet.app.strategy import GuardedStrategy, Update, read_update
+from gnuradio.phyguard.fleet.learning.partition import Partition
 from gnuradio.phyguard.fleet.settings import STRATEGIES, Plan
 
 ZERO = np.zeros(2, np.float32)
@@ -37,35 +37,35 @@ def test_a_bad_update_is_dropped(change, windows, reason):
 
 
 def test_fedavg_weighs_by_windows():
-    weights, clipped = Aggregator(Plan()).step(1, ZERO + 1, updates(([1, 0], 100), ([0, 1], 150)))
+    weights, clipped = GuardedStrategy(Plan()).step(1, ZERO + 1, updates(([1, 0], 100), ([0, 1], 150)))
     assert (weights.tolist(), clipped) == (pytest.approx([1.4, 1.6]), [])
 
 
 def test_one_node_of_two_cannot_take_over_by_size_or_by_claimed_windows():
-    weights, clipped = Aggregator(Plan()).step(1, ZERO, updates(([1, 0], 100), ([0, 1e30], 10**15)))
+    weights, clipped = GuardedStrategy(Plan()).step(1, ZERO, updates(([1, 0], 100), ([0, 1e30], 10**15)))
     assert (weights.tolist(), clipped) == (pytest.approx([1 / 3, 4 / 3]), ["n1"])
 
 
 def test_a_node_that_sends_no_change_cannot_stall_the_others():
-    weights, _ = Aggregator(Plan()).step(1, ZERO, updates(([0, 0], 100), ([0, 2], 100)))
+    weights, _ = GuardedStrategy(Plan()).step(1, ZERO, updates(([0, 0], 100), ([0, 2], 100)))
     assert weights.tolist() == [0, 1]
 
 
 def test_the_median_ignores_an_update_that_points_the_other_way():
     sent = updates(([1, 1], 9), ([1.2, 0.8], 9), ([-1.5, -1.5], 9))
-    assert Aggregator(Plan(strategy="median")).step(1, ZERO, sent)[0].tolist() == pytest.approx([1, 0.8])
+    assert GuardedStrategy(Plan(strategy="median")).step(1, ZERO, sent)[0].tolist() == pytest.approx([1, 0.8])
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_each_strategy_moves_with_the_nodes(strategy):
-    weights, _ = Aggregator(Plan(strategy=strategy)).step(
+    weights, _ = GuardedStrategy(Plan(strategy=strategy)).step(
         1, ZERO, updates(([0.1, -0.1], 9), ([0.1, -0.1], 9))
     )
     assert 0.03 < weights[0] == -weights[1] < 0.3
 
 
 def scores(*rows):
-    return {f"n{k}": Counts(*row) for k, row in enumerate(rows)}
+    return {f"n{k}": Score(*row) for k, row in enumerate(rows)}
 
 
 @pytest.mark.parametrize(
@@ -86,9 +86,9 @@ def test_a_model_is_published_only_if_it_is_no_worse(new, reason):
 
 def test_impossible_counts_are_not_believed():
     sound = {"windows": 10, "correct": 9, "benign_windows": 5, "false_alarms": 1}
-    assert Counts.read(sound) == Counts(10, 9, 5, 1)
+    assert Score.read(sound) == Score(10, 9, 5, 1)
     for name, value in (("correct", 11), ("false_alarms", -1), ("benign_windows", 11), ("windows", 1e9)):
-        assert Counts.read(sound | {name: value}) is None
+        assert Score.read(sound | {name: value}) is None
 
 
 @pytest.mark.parametrize(("nodes", "classes"), [(4, 2), (2, 2), (25, 3), (10, 0)])

@@ -6,13 +6,13 @@ import sys
 
 import pytest
 from fleet_support import PATIENCE_S, Federation, Network
-from gnuradio.phyguard.fleet.bundle import Bundle
-from gnuradio.phyguard.fleet.keys import new_node_key
+from gnuradio.phyguard.fleet.storage.bundle import Bundle
+from gnuradio.phyguard.fleet.storage.keys import new_node_key
 from release_support import variant, wait_for
 
 START_A_RUN = """
 import json, sys
-from gnuradio.phyguard.fleet import link
+from gnuradio.phyguard.fleet.runtime import control as link
 import grpc
 bundle, _ = link.build_fab_from_files({"pyproject.toml": link._MANIFEST.encode()})
 for address in sys.argv[2:]:

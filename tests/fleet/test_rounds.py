@@ -7,11 +7,11 @@ import pytest
 import torch
 from fleet_support import accuracy, confused_model, simulated, spoil
 from gnuradio.phyguard.core.errors import PhyGuardError
-from gnuradio.phyguard.fleet.partition import Partition
-from gnuradio.phyguard.fleet.rounds import Coordinator
-from gnuradio.phyguard.fleet.runs import Run
-from gnuradio.phyguard.fleet.settings import Patience, Plan
-from gnuradio.phyguard.fleet.sweep import InProcessNodes
+from gnuradio.phyguard.fleet.app.rounds import Coordinator
+from gnuradio.phyguard.fleet.learning.partition import Partition
+from gnuradio.phyguard.fleet.runtime.in_process import InProcessNodes
+from gnuradio.phyguard.fleet.settings import Plan, WaitLimits
+from gnuradio.phyguard.fleet.storage.runs import Run
 from gnuradio.phyguard.models.model import DEFAULT_MODEL
 
 QUICK = Plan(rounds=1, from_scratch=True, epochs=1, batch_size=64)
@@ -39,9 +39,9 @@ class Watched(InProcessNodes):
         return answers
 
 
-def trained(folder, nodes, plan, start=None, patience=None, on_round=lambda record: None):
+def trained(folder, nodes, plan, start=None, limits=None, on_round=lambda record: None):
     run = Run.open(folder, plan, start)
-    coordinator = Coordinator(run, nodes, patience or Patience())
+    coordinator = Coordinator(run, nodes, limits or WaitLimits())
     coordinator.train(on_round)
     return run, coordinator
 
@@ -75,7 +75,7 @@ def test_a_round_needs_its_quorum(dataset, tmp_path):
         PhyGuardError, match=r"round 1 has 1 good answers of the 2 it needs \(node2: its update is not"
     ):
         trained(tmp_path, nodes, QUICK)
-    run, _ = trained(tmp_path, nodes, QUICK, patience=Patience(quorum=1))
+    run, _ = trained(tmp_path, nodes, QUICK, limits=WaitLimits(quorum=1))
     assert (run.number, run.rounds[0]["nodes"]) == (1, ["node1"])
 
 

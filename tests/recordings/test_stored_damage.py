@@ -13,9 +13,9 @@ import pytest
 from capped import capped
 from dataset_support import simulated, write
 from gnuradio.phyguard.core.errors import InputError, ModelError, PhyGuardError
-from gnuradio.phyguard.fleet.bundle import Bundle
-from gnuradio.phyguard.fleet.folder import Fleet
-from gnuradio.phyguard.fleet.status import node_states
+from gnuradio.phyguard.fleet.operations.status import node_states
+from gnuradio.phyguard.fleet.storage.bundle import Bundle
+from gnuradio.phyguard.fleet.storage.server_folder import Fleet
 from gnuradio.phyguard.jamming.judge import check_fit, judge
 from gnuradio.phyguard.models.model import Model
 from gnuradio.phyguard.models.signing import sign, verify

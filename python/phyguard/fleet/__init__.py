@@ -1,4 +1,12 @@
-"""The Flower app. The only folder that imports flwr."""
+"""Federated retraining with Flower. The only folder that imports flwr.
+
+Imports point down this list:
+
+- ``operations``: what the commands do with a running fleet
+- ``runtime``: runs the app on Flower 1.30, and is the only user of Flower's internals
+- ``app``: the Flower app, on Flower's public API alone
+- ``learning``, ``storage``: a node's training; the files of a server and of a node. Neither needs Flower.
+"""
 
 import logging
 import os

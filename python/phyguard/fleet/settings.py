@@ -49,7 +49,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Patience:
+class WaitLimits:
     quorum: int = 0
     """How many good answers a round needs; 0 for more than half of the nodes that have data."""
     round_s: float = 3600.0

@@ -15,7 +15,7 @@ from . import training as _fleet_training
 from .releases import add_wait_option, push, rollback, status
 
 if TYPE_CHECKING:
-    from ...fleet.folder import Fleet
+    from ...fleet.storage.server_folder import Fleet
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -91,7 +91,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int | None:
-    from ...fleet.folder import Fleet
+    from ...fleet.storage.server_folder import Fleet
 
     try:
         with interruptible(signal.SIGINT):  # also in a script's background job
@@ -103,7 +103,7 @@ def run(args: argparse.Namespace) -> int | None:
 
 
 def _init(args: argparse.Namespace) -> None:
-    from ...fleet.folder import Fleet
+    from ...fleet.storage.server_folder import Fleet
 
     fleet = Fleet.create(args.dir, args.address)
     log.info("made %s, for a server at %s; next, run phyguard fleet add-node NAME", args.dir, fleet.address)
@@ -118,7 +118,7 @@ def _add_node(fleet: "Fleet", args: argparse.Namespace) -> None:
 
 
 def _server(fleet: "Fleet", args: argparse.Namespace) -> None:
-    from ...fleet.server import serve
+    from ...fleet.operations.server import serve
 
     serve(fleet, args.listen)
 
@@ -126,9 +126,9 @@ def _server(fleet: "Fleet", args: argparse.Namespace) -> None:
 def _node(args: argparse.Namespace) -> None:
     import importlib.util
 
-    from ...fleet.bundle import Bundle
-    from ...fleet.node import run_node
+    from ...fleet.runtime.node import run_node
     from ...fleet.settings import NodeSettings
+    from ...fleet.storage.bundle import Bundle
 
     for needed in ("flwr", *(["torch"] if args.data else [])):  # only its child processes import them
         if not importlib.util.find_spec(needed):

@@ -9,7 +9,7 @@ from ..options.common import positive
 from ..printing import Record, add_json_option, results
 
 if TYPE_CHECKING:
-    from ...fleet.folder import Fleet
+    from ...fleet.storage.server_folder import Fleet
     from ...models.signing import Release
 
 _SHOWN_RELEASES = 10
@@ -27,7 +27,7 @@ def add_wait_option(parser: argparse.ArgumentParser) -> None:
 
 
 def push(fleet: "Fleet", args: argparse.Namespace) -> int:
-    from ...fleet.folder import read_model
+    from ...fleet.storage.server_folder import read_model
 
     return _deliver(
         fleet, fleet.publish(read_model(args.model), args.model, f"pushed {Path(args.model).name}"), args
@@ -40,8 +40,8 @@ def rollback(fleet: "Fleet", args: argparse.Namespace) -> int:
 
 def status(fleet: "Fleet", args: argparse.Namespace) -> None:
     from ...core.errors import ModelError
-    from ...fleet.runs import last_run
-    from ...fleet.status import node_states, online_nodes
+    from ...fleet.operations.status import node_states, online_nodes
+    from ...fleet.storage.runs import last_run
 
     online = online_nodes(fleet)
     with results(args.json, _text) as show:
@@ -74,7 +74,7 @@ def node_text(node: Record) -> str:
 
 def delivery(fleet: "Fleet", number: int, wait_s: float) -> tuple[list[Record], int]:
     """Wait for the online nodes. Return every node's state, and 1 if any refused the release."""
-    from ...fleet.status import await_delivery
+    from ...fleet.operations.status import await_delivery
 
     nodes: list[Record] = [
         node for node in await_delivery(fleet, number, wait_s) if node["state"] != "revoked"

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from ...core.errors import InputError
 from ...core.log import log
-from ...fleet.settings import STRATEGIES, Patience, Plan
+from ...fleet.settings import STRATEGIES, Plan, WaitLimits
 from ..options import counts as _counts
 from ..options.common import positive
 from ..printing import Record, add_json_option, results
 from .releases import delivery, node_text
 
 if TYPE_CHECKING:
-    from ...fleet.folder import Fleet
+    from ...fleet.storage.server_folder import Fleet
 
 _MOST_REAL_NODES = 128
 """Each is three processes, one of them with torch."""
@@ -78,16 +78,16 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--round-timeout",
         type=positive,
-        default=Patience.round_s,
+        default=WaitLimits.round_s,
         metavar="S",
-        help=f"for a node to answer (default: {Patience.round_s:g})",
+        help=f"for a node to answer (default: {WaitLimits.round_s:g})",
     )
     add(
         "--wait",
         type=positive,
-        default=Patience.wait_s,
+        default=WaitLimits.wait_s,
         metavar="S",
-        help=f"for a quorum, or for a lost server (default: {Patience.wait_s:g})",
+        help=f"for a quorum, or for a lost server (default: {WaitLimits.wait_s:g})",
     )
     add_json_option(parser)
 
@@ -104,16 +104,16 @@ def add_local_options(parser: argparse.ArgumentParser) -> None:
 
 
 def train(fleet: "Fleet", args: argparse.Namespace) -> int:
-    from ...fleet.link import connect
+    from ...fleet.runtime.control import connect
 
-    plan, patience, start = _choices(args)
+    plan, limits, start = _choices(args)
     with connect(fleet):  # before the seconds that torch takes to load
         pass
-    from ...fleet.training_run import train_fleet
+    from ...fleet.operations.training import train_fleet
 
     with results(args.json, _text) as show:
         try:
-            outcome = train_fleet(fleet, plan, patience, show, start, args.restart)
+            outcome = train_fleet(fleet, plan, limits, show, start, args.restart)
         except KeyboardInterrupt:
             log.info("interrupted: the same command resumes after the last finished round")
             raise
@@ -131,23 +131,23 @@ def local(args: argparse.Namespace) -> None:
     from ...core.files import atomic_write, refuse_overwrite
     from ...recordings.datasets.reader import Dataset
 
-    plan, patience, start = _choices(args)
+    plan, limits, start = _choices(args)
     dataset = Dataset(*args.datasets)
     refuse_overwrite(args.output, args.start, *dataset.files())
-    if patience.quorum > args.nodes:
-        raise InputError(f"{args.nodes} nodes cannot make a quorum of {patience.quorum}")
+    if limits.quorum > args.nodes:
+        raise InputError(f"{args.nodes} nodes cannot make a quorum of {limits.quorum}")
     if args.nodes > _MOST_REAL_NODES and not args.in_process:
         raise InputError(
             f"{_MOST_REAL_NODES} nodes are the most that get processes of their own: add --in-process"
         )
     # Opened first, so that a path that cannot be written costs no training.
     with results(args.json, _text) as show, atomic_write(Path(args.output)) as file:
-        from ...fleet.local import train_locally
-        from ...fleet.partition import Partition
+        from ...fleet.learning.partition import Partition
+        from ...fleet.operations.local import train_locally
 
         partition = Partition(args.nodes, args.classes_per_node, plan.seed)
         model, outcome = train_locally(
-            dataset, partition, plan, patience, show, start, args.no_transmitter, args.in_process
+            dataset, partition, plan, limits, show, start, args.no_transmitter, args.in_process
         )
         file.write(model)
         show({**outcome, "path": args.output})
@@ -157,8 +157,8 @@ def local(args: argparse.Namespace) -> None:
         log.info("wrote %s", args.output)
 
 
-def _choices(args: argparse.Namespace) -> tuple[Plan, Patience, bytes | None]:
-    from ...fleet.folder import read_model
+def _choices(args: argparse.Namespace) -> tuple[Plan, WaitLimits, bytes | None]:
+    from ...fleet.storage.server_folder import read_model
 
     if not args.from_scratch and (args.arch or args.image_size):
         raise InputError("a trained model keeps its network: --arch and --image-size need --from-scratch")
@@ -166,7 +166,7 @@ def _choices(args: argparse.Namespace) -> tuple[Plan, Patience, bytes | None]:
     plan = Plan(**{name: value for name, value in given.items() if value is not None})
     return (
         plan,
-        Patience(args.quorum or 0, args.round_timeout, args.wait),
+        WaitLimits(args.quorum or 0, args.round_timeout, args.wait),
         args.start and read_model(args.start),
     )
 

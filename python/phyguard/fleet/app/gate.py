@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from .aggregation import ceiling
+from .strategy import most_influence
 
 _NOISE_WINDOWS, _NOISE_SHARE = 3, 0.05
 
 
 @dataclass(frozen=True)
-class Counts:
+class Score:
     """How one model did on one node's held-out windows."""
 
     windows: int
@@ -19,7 +19,7 @@ class Counts:
     false_alarms: int
 
     @classmethod
-    def read(cls, said: Mapping[str, Any]) -> "Counts | None":
+    def read(cls, said: Mapping[str, Any]) -> "Score | None":
         """Return None unless the counts could be true."""
         values = [said.get(field.name) for field in fields(cls)]
         if not all(isinstance(value, int) for value in values):
@@ -29,7 +29,7 @@ class Counts:
         return counts if possible and 0 <= counts.correct <= counts.windows else None
 
 
-def pooled(scores: Mapping[str, Counts]) -> dict[str, Any]:
+def pooled(scores: Mapping[str, Score]) -> dict[str, Any]:
     """Return the fleet's figures. A rate over no windows is None."""
     each = list(scores.values())
     return {
@@ -39,7 +39,7 @@ def pooled(scores: Mapping[str, Counts]) -> dict[str, Any]:
     }
 
 
-def objection(new: Mapping[str, Counts], old: Mapping[str, Counts], rival: str) -> str | None:
+def objection(new: Mapping[str, Score], old: Mapping[str, Score], rival: str) -> str | None:
     """Return why the new model may not replace ``rival``, or None. Both were scored by the same nodes."""
     ours, theirs = pooled(new), pooled(old)
     if ours["false_alarm_rate"] is None:
@@ -61,7 +61,7 @@ def objection(new: Mapping[str, Counts], old: Mapping[str, Counts], rival: str) 
 
 
 def _rate(pairs: list[tuple[int, int]]) -> float | None:
-    most = ceiling([whole for _, whole in pairs])
+    most = most_influence([whole for _, whole in pairs])
     shares = [(part / whole, min(whole, most)) for part, whole in pairs if whole]
     if not shares:
         return None

@@ -5,34 +5,37 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import torch
 
-from ..core.errors import InputError, PhyGuardError
-from ..core.files import scratch_folder
-from ..core.log import log
-from ..models.model import DEFAULT_MODEL, Model
-from ..recordings.datasets.marks import mark
-from ..recordings.datasets.reader import Dataset
-from ..training.describe import continued_spec, new_spec
-from .folder import Fleet
-from .partition import Partition
-from .processes import Child, free_addresses
-from .rounds import Coordinator, Record
-from .runs import Run
-from .settings import NodeSettings, Patience, Plan
+from ...core.errors import InputError, PhyGuardError
+from ...core.files import scratch_folder
+from ...core.log import log
+from ...models.model import DEFAULT_MODEL, Model
+from ...recordings.datasets.marks import mark
+from ...recordings.datasets.reader import Dataset
+from ...training.describe import continued_spec, new_spec
+from ..app.rounds import Coordinator, Record
+from ..learning.outline import PooledOutlines, needs_jammers, outline
+from ..learning.partition import Partition
+from ..processes import Child, free_addresses
+from ..runtime import node
+from ..runtime.in_process import InProcessNodes, sharing_nodes
+from ..settings import NodeSettings, Plan, WaitLimits
+from ..storage.runs import Run
+from ..storage.server_folder import Fleet
+from . import server
 from .status import await_delivery, online_nodes
-from .summary import FleetData, needs_jammers, outline
-from .sweep import InProcessNodes, sharing_nodes
-from .training_run import train_fleet
+from .training import train_fleet
 
 
 def train_locally(
     dataset: Dataset,
     partition: Partition,
     plan: Plan,
-    patience: Patience,
+    limits: WaitLimits,
     on_round: Callable[[Record], None],
     start: bytes | None = None,
     no_transmitter: bool = False,
@@ -46,7 +49,7 @@ def train_locally(
         if in_process:
             torch.set_num_threads(NodeSettings.threads)  # as on real nodes, so that the model is the same
             nodes = InProcessNodes(paths, partition, folder / "cache", no_transmitter)
-            coordinator = Coordinator(Run.open(folder, plan, start), nodes, patience)
+            coordinator = Coordinator(Run.open(folder, plan, start), nodes, limits)
             coordinator.train(on_round)
             model = coordinator.export(marks)
             outcome = coordinator.judge(model, {"the starting model": start} if start else {})
@@ -54,15 +57,15 @@ def train_locally(
             shared = NodeSettings(
                 "", tuple(map(str, paths)), no_transmitter, nice=0, cache=str(folder / "cache")
             )
-            with _federation(folder, sharing_nodes(shared, partition), patience.wait_s) as fleet:
+            with _federation(folder, sharing_nodes(shared, partition), limits.wait_s) as fleet:
                 outcome = train_fleet(
-                    fleet, plan, patience, on_round, start, in_service=False, trained_on=marks
+                    fleet, plan, limits, on_round, start, in_service=False, trained_on=marks
                 )
                 model, release = Path(outcome.pop("path")).read_bytes(), outcome.pop("release")
                 if release:
-                    states = await_delivery(fleet, release, patience.wait_s)
+                    states = await_delivery(fleet, release, limits.wait_s)
                     log.info(
-                        "%d nodes took the signed model", sum(node["release"] == release for node in states)
+                        "%d nodes took the signed model", sum(each["release"] == release for each in states)
                     )
     return start if start and outcome["objection"] else model, outcome
 
@@ -71,7 +74,7 @@ def _check(
     dataset: Dataset, partition: Partition, plan: Plan, start: bytes | None, no_transmitter: bool
 ) -> dict[str, str]:
     """Raise now what the nodes would raise later. Return the marks of the windows that they will train on."""
-    data, earlier = FleetData([outline(dataset, no_transmitter)]), {}
+    data, earlier = PooledOutlines([outline(dataset, no_transmitter)]), {}
     data.name = dataset.name
     if start:
         spec = Model(start, "the starting model", "cpu").spec
@@ -91,17 +94,15 @@ def _check(
 
 @contextmanager
 def _federation(folder: Path, nodes: dict[str, NodeSettings], wait_s: float) -> Iterator[Fleet]:
-    def supervisor(module: str, *arguments: object) -> Child:
-        return Child(
-            f"{__package__}.{module}:main", *arguments, grace_s=20
-        )  # it has children of its own to stop
+    def supervisor(module: ModuleType, *arguments: object) -> Child:
+        return Child(f"{module.__name__}:main", *arguments, grace_s=20)  # it has children of its own to stop
 
     fleet = Fleet.create(folder / "server", free_addresses(1)[0])
     for name in nodes:
         fleet.add_node(name, folder / f"{name}.bundle")
     log.info("starting a SuperLink and %d SuperNodes on loopback", len(nodes))
     with ExitStack() as stack:
-        children = [stack.enter_context(supervisor("server", fleet.folder))]
+        children = [stack.enter_context(supervisor(server, fleet.folder))]
 
         def wait_until(condition: Callable[[list[str] | None], bool]) -> None:
             deadline_s = time.monotonic() + wait_s
@@ -115,7 +116,7 @@ def _federation(folder: Path, nodes: dict[str, NodeSettings], wait_s: float) -> 
         wait_until(lambda online: online is not None)
         for name, settings in nodes.items():
             arguments = folder / f"{name}.bundle", replace(settings, folder=str(folder / name)).to_json()
-            children.append(stack.enter_context(supervisor("node", *arguments)))
+            children.append(stack.enter_context(supervisor(node, *arguments)))
         for child in children[1:]:
             stack.callback(child.ask_to_stop)  # all at once, before any is waited for
         wait_until(lambda online: len(online or ()) == len(nodes))

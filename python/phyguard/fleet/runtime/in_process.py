@@ -7,11 +7,11 @@ from pathlib import Path
 
 from flwr.app import Context, Message, RecordDict
 
-from ..core.errors import PhyGuardError, describe
-from . import client_app
-from .exchange import Answer
-from .partition import Partition
-from .settings import NodeSettings
+from ...core.errors import PhyGuardError, describe
+from ..app import client_app
+from ..app.messaging import Answer
+from ..learning.partition import Partition
+from ..settings import NodeSettings
 
 
 def sharing_nodes(settings: NodeSettings, partition: Partition) -> dict[str, NodeSettings]:

@@ -7,7 +7,7 @@ from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.serialization import load_pem_public_key, load_ssh_private_key
 
-from ..core.errors import InputError
+from ...core.errors import InputError
 from .documents import read_document, write_document
 
 

@@ -13,13 +13,13 @@ from flwr.supercore.interceptors import AppIoTokenClientInterceptor, SuperExecAu
 from flwr.supercore.interceptors.superexec_auth_interceptor import CLIENTAPPIO_SUPEREXEC_METHODS
 from flwr.supernode.runtime.run_clientapp import pull_task_input, push_message, push_task_output
 
-from ..core.errors import describe
-from ..core.log import log
-from . import client_app
-from .documents import SECRET_FILE
-from .node import LOST
-from .processes import lower_priority
-from .settings import NodeSettings
+from ...core.errors import describe
+from ...core.log import log
+from ..app import client_app
+from ..processes import lower_priority
+from ..settings import NodeSettings
+from ..storage.documents import SECRET_FILE
+from .node import EXIT_SUPERNODE_LOST
 from .tasks import claim, heartbeats, loopback_channel
 
 _WARM_FOR_S = 300
@@ -46,7 +46,7 @@ def main(app: ClientApp = client_app.app) -> None:
                     _answer(ClientAppIoStub(channel), app, settings)
                 busy_s = time.monotonic()
         except grpc.RpcError:
-            sys.exit(LOST)
+            sys.exit(EXIT_SUPERNODE_LOST)
 
 
 def _answer(stub: ClientAppIoStub, app: ClientApp, settings: NodeSettings) -> None:

@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 from flwr.app import Array, ArrayRecord, Message, MetricRecord, RecordDict
-from flwr.common.differential_privacy import clip_inputs_inplace, get_norm
 from flwr.serverapp.strategy import FedAdam, FedAvg, FedMedian, FedProx
 from numpy.typing import NDArray
 
-from .settings import Plan
+from ..settings import Plan
 
 LIMIT = 2.0
 """No node counts for more than this many typical ones, in the size of its update or in its windows."""
@@ -43,13 +42,13 @@ def read_update(content: RecordDict, size: int) -> Update | str:
     return Update(change.astype(np.float64), windows)
 
 
-def ceiling(values: Sequence[float]) -> float:
+def most_influence(values: Sequence[float]) -> float:
     """Return the most that any of these may count for. The lower median holds against one liar even in two."""
     return LIMIT * statistics.median_low([value for value in values if value > 0] or [0])
 
 
-class Aggregator:
-    """``state`` is what an earlier aggregator's ``state`` returned, to resume from."""
+class GuardedStrategy:
+    """``state`` is what an earlier instance's ``state`` returned, to resume from."""
 
     def __init__(self, plan: Plan, state: Mapping[str, NDArray] | None = None) -> None:
         makers: dict[str, Callable[[], Any]] = {
@@ -73,14 +72,14 @@ class Aggregator:
         self, number: int, weights: NDArray, updates: Mapping[str, Update]
     ) -> tuple[NDArray[np.float32], list[str]]:
         """Return the weights after round ``number``, and the nodes whose updates had to be scaled down."""
-        norms = {name: get_norm([update.change]) for name, update in updates.items()}
-        most_norm = ceiling(list(norms.values()))
-        most_windows = ceiling([update.windows for update in updates.values()])
+        norms = {name: float(np.linalg.norm(update.change)) for name, update in updates.items()}
+        most_norm = most_influence(list(norms.values()))
+        most_windows = most_influence([update.windows for update in updates.values()])
         clipped = sorted(name for name, norm in norms.items() if norm > most_norm)
         replies = []
         for name, update in sorted(updates.items()):
             if name in clipped:
-                clip_inputs_inplace([update.change], most_norm)
+                update.change[:] *= most_norm / norms[name]
             arrays = ArrayRecord({"weights": Array(weights + update.change)})
             metrics = MetricRecord({"num-examples": min(update.windows, most_windows)})
             replies.append(Message(RecordDict({"arrays": arrays, "metrics": metrics}), 0, "train"))

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from ..core.errors import InputError
-from ..kpi.schema import NAMES
-from ..models.labels import BENIGN, KINDS, in_order
-from ..models.spec import MOST_KPI_STEPS
-from ..recordings.datasets.layout import ROWS, Layout
-from ..recordings.datasets.reader import Dataset
+from ...core.errors import InputError
+from ...kpi.schema import NAMES
+from ...models.labels import BENIGN, KINDS, in_order
+from ...models.spec import MOST_KPI_STEPS
+from ...recordings.datasets.layout import ROWS, Layout
+from ...recordings.datasets.reader import Dataset
 
 _MOST_LABELS = 64
 
@@ -47,7 +47,7 @@ def outline_fault(said: Mapping[str, Any]) -> str | None:
     return None if sound else "the outline of its data makes no sense"
 
 
-class FleetData(Dataset):
+class PooledOutlines(Dataset):
     """The nodes' outlines as one dataset without windows, for ``training.describe``."""
 
     def __init__(self, outlines: list[Mapping[str, Any]]) -> None:

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.errors import InputError
-from ..core.files import atomic_write
-from ..core.log import log
-from ..models.spec import model_id
+from ...core.errors import InputError
+from ...core.files import atomic_write
+from ...core.log import log
+from ...models.spec import model_id
+from ..settings import Plan
 from .documents import read_document, write_document
-from .settings import Plan
 
 
 @dataclass

@@ -11,23 +11,23 @@ import torch
 from flwr.app import Array, ArrayRecord, ConfigRecord, RecordDict
 from torch import nn
 
-from ..core.errors import PhyGuardError
-from ..core.files import atomic_write
-from ..core.log import log
-from ..jamming.image import IMAGE_SIZE
-from ..models.model import Model
-from ..models.spec import ModelSpec, model_id
-from ..training.describe import continued_spec, new_spec
-from ..training.export import from_onnx, to_onnx
-from ..training.fedjam import FedJamNetwork
-from ..training.networks import build_network, widen
-from .aggregation import Aggregator, Update, read_update
-from .exchange import Nodes
-from .gate import Counts, objection, pooled
-from .runs import Run
-from .settings import Patience
-from .summary import FleetData, outline_fault
-from .weights import load_weights, weights_of
+from ...core.errors import PhyGuardError
+from ...core.files import atomic_write
+from ...core.log import log
+from ...jamming.image import IMAGE_SIZE
+from ...models.model import Model
+from ...models.spec import ModelSpec, model_id
+from ...training.describe import continued_spec, new_spec
+from ...training.export import from_onnx, to_onnx
+from ...training.fedjam import FedJamNetwork
+from ...training.networks import build_network, widen
+from ..learning.outline import PooledOutlines, outline_fault
+from ..learning.weights import load_weights, weights_of
+from ..settings import WaitLimits
+from ..storage.runs import Run
+from .gate import Score, objection, pooled
+from .messaging import Nodes
+from .strategy import GuardedStrategy, Update, read_update
 
 Record = dict[str, Any]
 T = TypeVar("T")
@@ -40,17 +40,17 @@ _FINAL_RATE_SHARE = 0.1
 class Coordinator:
     """Takes a run from where it stands to a model, and to a verdict on that model."""
 
-    def __init__(self, run: Run, nodes: Nodes, patience: Patience) -> None:
-        self._run, self._plan, self._nodes, self._patience = run, run.plan, nodes, patience
+    def __init__(self, run: Run, nodes: Nodes, limits: WaitLimits) -> None:
+        self._run, self._plan, self._nodes, self._limits = run, run.plan, nodes, limits
         self._models_at: dict[str, list] = {}
 
     def train(self, on_round: Callable[[Record], None]) -> None:
         run = self._run
         if not run.arrays:
             self._begin()
-        aggregator = Aggregator(self._plan, run.arrays)
+        strategy = GuardedStrategy(self._plan, run.arrays)
         while len(run.rounds) < self._plan.rounds:
-            on_round(self._round(len(run.rounds) + 1, aggregator))
+            on_round(self._round(len(run.rounds) + 1, strategy))
 
     def export(self, trained_on: Mapping[str, str] | None = None) -> bytes:
         """Return the run's model as it stands, which is also kept in the run's folder."""
@@ -82,7 +82,7 @@ class Coordinator:
             return RecordDict({"config": config, "files": lacking})
 
         def read(content: RecordDict) -> dict[str, Any] | str:
-            scores = {key: Counts.read(content.metric_records.get(key, {})) for key in files}
+            scores = {key: Score.read(content.metric_records.get(key, {})) for key in files}
             sizes = {counts and (counts.windows, counts.benign_windows) for counts in scores.values()}
             return scores if len(sizes) == 1 and None not in sizes else "its scores make no sense"
 
@@ -113,7 +113,7 @@ class Coordinator:
         self._models_at = {
             name: said["models"] for name, said in outlines.items() if isinstance(said.get("models"), list)
         }
-        data = FleetData(list(outlines.values()))
+        data = PooledOutlines(list(outlines.values()))
         torch.manual_seed(plan.seed)
         if run.start:
             network, old = from_onnx(run.start, "the starting model")
@@ -127,7 +127,7 @@ class Coordinator:
         run.spec_json, run.arrays = replace(spec, training={}).to_json(), {"weights": weights_of(network)}
         run.save()
 
-    def _round(self, number: int, aggregator: Aggregator) -> Record:
+    def _round(self, number: int, strategy: GuardedStrategy) -> Record:
         run, plan, began_s = self._run, self._plan, time.monotonic()
         weights = run.arrays["weights"]
         cosine = (1 + math.cos(math.pi * (number - 1) / plan.rounds)) / 2
@@ -140,7 +140,7 @@ class Coordinator:
             "batch-size": plan.batch_size,
             "learning-rate": plan.learning_rate,
             "rate-share": _FINAL_RATE_SHARE + (1 - _FINAL_RATE_SHARE) * cosine,
-            "proximal-mu": aggregator.proximal_mu,
+            "proximal-mu": strategy.proximal_mu,
             "rehearse": plan.rehearse,
         }
         fits_half = plan.half_precision and np.abs(weights).max() < np.finfo(np.float16).max
@@ -159,7 +159,7 @@ class Coordinator:
         asked_s = time.monotonic()
         answers, dropped = self._gather(f"round {number}", "train", request, read)
         answered_s = time.monotonic()
-        weights, clipped = aggregator.step(
+        weights, clipped = strategy.step(
             number, weights, {name: answer[0] for name, answer in answers.items()}
         )
         metrics = {name: content.metric_records["metrics"] for name, (_, content) in answers.items()}
@@ -173,7 +173,7 @@ class Coordinator:
             "dropped": dropped,
             "clipped": clipped,
             "before": pooled(
-                {name: counts for name, said in metrics.items() if (counts := Counts.read(said))}
+                {name: counts for name, said in metrics.items() if (counts := Score.read(said))}
             ),
             "down_bytes": _bytes_in(sent[-1]),
             "up_bytes": max(_bytes_in(content) for _, content in answers.values()),
@@ -181,7 +181,7 @@ class Coordinator:
             "transfer_s": round(answered_s - asked_s - training_s, 3),
             "server_s": round(asked_s - began_s + time.monotonic() - answered_s, 3),
         }
-        run.arrays = {"weights": weights, **aggregator.state()}
+        run.arrays = {"weights": weights, **strategy.state()}
         run.rounds.append(record)
         run.save()
         return record
@@ -198,7 +198,7 @@ class Coordinator:
         dropped: dict[str, str] = {}
         for _ in range(_ATTEMPTS):
             requests = {name: request(name) for name in self._await_quorum() if name not in good}
-            for name, answer in self._nodes.ask(kind, requests, self._patience.round_s).items():
+            for name, answer in self._nodes.ask(kind, requests, self._limits.round_s).items():
                 outcome = answer if isinstance(answer, str) else read(answer)
                 if not isinstance(outcome, str):
                     good[name] = outcome
@@ -214,10 +214,10 @@ class Coordinator:
         )
 
     def _quorum(self) -> int:
-        return self._patience.quorum or len(self._nodes.names()) // 2 + 1
+        return self._limits.quorum or len(self._nodes.names()) // 2 + 1
 
     def _await_quorum(self) -> list[str]:
-        deadline_s, told = time.monotonic() + self._patience.wait_s, False
+        deadline_s, told = time.monotonic() + self._limits.wait_s, False
         while len(online := self._nodes.online()) < (quorum := self._quorum()):
             if (most := len(self._nodes.names())) < quorum:
                 raise PhyGuardError(

@@ -1,24 +1,23 @@
 """Runs a sensor's SuperNode and its worker, and brings them back after any fault."""
 
 import re
-import secrets
 import sys
 import time
 from contextlib import suppress
 from pathlib import Path
 
-from ..core.errors import InputError, PhyGuardError
-from ..core.log import log
-from ..core.signals import interruptible
-from ..models.store import KEY_FILE, ModelStore
-from .bundle import Bundle
-from .documents import SECRET_FILE, locked, write_text
-from .processes import Child, free_addresses
-from .settings import NodeSettings
+from ...core.errors import PhyGuardError
+from ...core.log import log
+from ...core.signals import interruptible
+from ..processes import Child, free_addresses
+from ..settings import NodeSettings
+from ..storage.bundle import Bundle
+from ..storage.documents import locked, write_text
+from ..storage.node_folder import enrol
 
 WORKER = f"{__package__}.worker:main"
-SAID = "phyguard: "
-LOST = 3
+_LOG_PREFIX = "phyguard: "
+EXIT_SUPERNODE_LOST = 3
 """The worker's exit status when its SuperNode has gone."""
 
 _ENDED = "the session with the server has ended"
@@ -33,19 +32,6 @@ _CAUSES = {
 }
 
 
-def enrol(bundle: Bundle, folder: Path) -> None:
-    """Lay out the node's folder. The first bundle pins the signing key for good."""
-    pinned = folder / KEY_FILE
-    if not pinned.exists():
-        write_text(pinned, bundle.signing_key, 0o644)
-    elif pinned.read_text() != bundle.signing_key:
-        raise InputError(f"{folder} is pinned to the signing key of another fleet: give another --store")
-    ModelStore(folder).models.mkdir(exist_ok=True)
-    write_text(folder / "node.key", bundle.node_key)
-    write_text(folder / "authority.crt", bundle.authority)
-    write_text(folder / SECRET_FILE, secrets.token_hex(32))
-
-
 def run_node(bundle: Bundle, settings: NodeSettings) -> None:
     """Stay in the fleet until interrupted or shut out."""
     folder = Path(settings.folder)
@@ -56,7 +42,7 @@ def run_node(bundle: Bundle, settings: NodeSettings) -> None:
         failures = refusals = 0
         while True:
             began_s = time.monotonic()
-            cause = _Session(bundle, settings).run()
+            cause = _SuperNodeProcess(bundle, settings).run()
             failures = failures + 1 if time.monotonic() - began_s < _STEADY_S else 0
             refusals = refusals + 1 if cause == _UNREGISTERED else 0
             if refusals == _REFUSALS_TO_GIVE_UP:
@@ -71,7 +57,7 @@ def main() -> None:
         run_node(Bundle.load(Path(sys.argv[1])), NodeSettings.from_json(sys.argv[2]))
 
 
-class _Session:
+class _SuperNodeProcess:
     """The life of one SuperNode process."""
 
     def __init__(self, bundle: Bundle, settings: NodeSettings) -> None:
@@ -113,7 +99,9 @@ class _Session:
                 time.sleep(0.1)
             if worker.status:  # the SuperNode would wait a minute for its reply
                 self._stuck = (
-                    _ENDED if worker.status == LOST else f"the worker has ended: {worker.last_words()}"
+                    _ENDED
+                    if worker.status == EXIT_SUPERNODE_LOST
+                    else f"the worker has ended: {worker.last_words()}"
                 )
 
     def _read_supernode(self, line: str) -> None:
@@ -132,5 +120,5 @@ class _Session:
         self._cause = next((cause for sign, cause in _CAUSES.items() if sign in line), self._cause)
 
     def _read_worker(self, line: str) -> None:
-        if line.startswith(SAID):
-            log.info("%s", line.removeprefix(SAID))
+        if line.startswith(_LOG_PREFIX):
+            log.info("%s", line.removeprefix(_LOG_PREFIX))

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.errors import InputError
-from ..recordings.datasets.split import Indices
+from ...core.errors import InputError
+from ...recordings.datasets.split import Indices
 
 _MOST_COMBINATIONS = 20_000
 

@@ -13,25 +13,25 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ..core.errors import InputError
-from ..jamming.judge import classify
-from ..models.labels import KNOWN_LABELS
-from ..models.model import Model
-from ..models.spec import ModelSpec
-from ..recordings.datasets.example import Example
-from ..recordings.datasets.reader import Dataset
-from ..report.confusion import Confusion
-from ..simulate.augment import with_jammer
-from ..training.assess import assess
-from ..training.augment import Inputs
-from ..training.loop import Loss, fit
-from ..training.networks import build_network
-from ..training.prepare import Prepared, prepare, prepare_simulated
-from ..training.rehearsal import Rehearsal
-from ..training.run import default_schedule
+from ...core.errors import InputError
+from ...jamming.judge import classify
+from ...models.labels import KNOWN_LABELS
+from ...models.model import Model
+from ...models.spec import ModelSpec
+from ...recordings.datasets.example import Example
+from ...recordings.datasets.reader import Dataset
+from ...report.confusion import Confusion
+from ...simulate.augment import with_jammer
+from ...training.assess import assess
+from ...training.augment import Inputs
+from ...training.loop import Loss, fit
+from ...training.networks import build_network
+from ...training.prepare import Prepared, prepare, prepare_simulated
+from ...training.rehearsal import Rehearsal
+from ...training.run import default_schedule
+from ..settings import NodeSettings
+from .outline import needs_jammers
 from .partition import Partition
-from .settings import NodeSettings
-from .summary import needs_jammers
 from .weights import Vector, load_weights, weights_of
 
 _ABSENT_CLASS_HANDICAP = 3.0

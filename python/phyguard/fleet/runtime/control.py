@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -11,33 +11,31 @@ from flwr.cli.build import build_fab_from_files
 from flwr.common.constant import SubStatus
 from flwr.common.grpc import create_channel
 from flwr.common.retry_invoker import RetryInvoker, constant
-from flwr.common.serde import context_from_proto, run_from_proto
+from flwr.common.serde import run_from_proto
 from flwr.proto import control_pb2 as control
 from flwr.proto.appio_pb2 import PullTaskInputRequest, PushTaskOutputRequest
 from flwr.proto.control_pb2_grpc import ControlStub
 from flwr.proto.fab_pb2 import Fab
 from flwr.proto.serverappio_pb2_grpc import ServerAppIoStub
 from flwr.server.grid.grpc_grid import GrpcGrid
-from flwr.serverapp import ServerApp
+from flwr.serverapp import Grid
 from flwr.supercore.constant import NodeStatus
 from flwr.supercore.interceptors import SuperExecAuthClientInterceptor
 from flwr.supercore.interceptors.superexec_auth_interceptor import SERVERAPPIO_SUPEREXEC_METHODS
 
-from ..core.errors import PhyGuardError
-from .documents import SECRET_FILE, read_document
-from .folder import PORTS_FILE, Fleet
+from ...core.errors import PhyGuardError
+from ..app.messaging import Session
+from ..storage.documents import SECRET_FILE, read_document
+from ..storage.server_folder import PORTS_FILE, Fleet
 from .tasks import claim, heartbeats, loopback_channel
 
-Session = tuple[int, str]
-"""Flower's id of a node, and when it connected."""
-
 _CALL_S = 30
-# A run needs an app bundle. This one only names the app, since both ends run their installed code.
-_MANIFEST = f"""
-project = {{ name = "phyguard", version = "1.0.0" }}
+# A run needs an app bundle. This one is empty, since both ends run their installed code.
+_MANIFEST = """
+project = { name = "phyguard", version = "1.0.0" }
 [tool.flwr.app]
 publisher = "phyguard"
-components = {{ serverapp = "{__package__}.server_app:build", clientapp = "{__package__}.client_app:app" }}
+components = { serverapp = "installed:app", clientapp = "installed:app" }
 """
 
 
@@ -46,8 +44,8 @@ class ServerLost(PhyGuardError):
 
 
 @contextmanager
-def connect(fleet: Fleet) -> Iterator["Link"]:
-    """Yield the link. A call that fails meanwhile raises ``ServerLost``."""
+def connect(fleet: Fleet) -> Iterator["ControlClient"]:
+    """Yield the connection. A call that fails meanwhile raises ``ServerLost``."""
     absent = f"the server of {fleet.folder} is not running: start it with phyguard fleet server"
     try:
         ports = read_document(fleet.folder / PORTS_FILE, "ports")
@@ -56,23 +54,29 @@ def connect(fleet: Fleet) -> Iterator["Link"]:
     authority = (fleet.folder / "authority.crt").read_bytes()
     with create_channel(ports["control"], insecure=False, root_certificates=authority) as channel:
         try:
-            link = Link(fleet, ControlStub(channel), ports["apps"])
-            link.sessions()
-            yield link
+            client = ControlClient(fleet, ControlStub(channel), ports["apps"])
+            client.sessions()
+            yield client
         except grpc.RpcError as error:
             unreachable = error.code() == grpc.StatusCode.UNAVAILABLE
             raise ServerLost(absent if unreachable else f"the server failed: {error.details()}") from error
 
 
-class Link:
+class ControlClient:
+    """Registers nodes and starts runs. It is also the app's ``Directory``, with the roster's names."""
+
     def __init__(self, fleet: Fleet, stub: Any, apps_address: str) -> None:
         self.fleet, self._control, self._apps_address = fleet, stub, apps_address
+
+    def trainers(self) -> list[str]:
+        reports = self.fleet.reports()
+        return [name for name in sorted(self.fleet.members()) if reports.get(name, {}).get("trains", True)]
 
     def sessions(self) -> dict[str, Session]:
         """Return the roster's nodes that are online. A key that the roster lacks is never spoken to."""
         known = self._registered()
         return {
-            name: (node.node_id, node.last_activated_at)
+            name: Session(node.node_id, node.last_activated_at)
             for name, member in sorted(self.fleet.members().items())
             if (node := known.get(member["key"].encode())) and node.status == NodeStatus.ONLINE
         }
@@ -87,8 +91,8 @@ class Link:
             request = control.UnregisterNodeRequest(node_id=known[key].node_id)
             self._control.UnregisterNode(request, timeout=_CALL_S)
 
-    def run(self, app: ServerApp) -> None:
-        """Start a Flower run, and be its ServerApp until ``app`` returns."""
+    def run(self, job: Callable[[Grid], None]) -> None:
+        """Start a Flower run, and be its ServerApp until ``job`` returns."""
         bundle, _ = build_fab_from_files({"pyproject.toml": _MANIFEST.encode()})
         run_id = self._control.StartRun(
             control.StartRunRequest(fab=Fab(content=bundle)), timeout=_CALL_S
@@ -110,7 +114,7 @@ class Link:
             with heartbeats(grid._stub):
                 task = grid._stub.PullTaskInput(PullTaskInputRequest())
                 grid.set_run(run_from_proto(task.run))
-                app(grid, context_from_proto(task.context))
+                job(grid)
                 outcome = SubStatus.COMPLETED
         finally:
             with suppress(grpc.RpcError):

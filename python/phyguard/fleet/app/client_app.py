@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 from flwr.app import Array, ArrayRecord, ConfigRecord, Context, Message, MetricRecord, RecordDict
 from flwr.clientapp import ClientApp
 
-from ..core.errors import InputError, ModelError, describe
-from ..core.log import log
-from .settings import NodeSettings
+from ...core.errors import InputError, ModelError, describe
+from ...core.log import log
+from ..settings import NodeSettings
 
 if TYPE_CHECKING:
-    from .learner import Learner
+    from ..learning.learner import Learner
 
 app = ClientApp()
 
@@ -19,8 +19,8 @@ app = ClientApp()
 @app.query("release")
 def release(message: Message, context: Context) -> Message:
     """Put the release that the message may carry into the store, and say which the store has."""
-    from ..jamming.judge import check_fit
-    from ..models.store import ModelStore
+    from ...jamming.judge import check_fit
+    from ...models.store import ModelStore
 
     settings = _settings(context)
     store, status = ModelStore(settings.folder), ConfigRecord({"trains": bool(settings.data)})
@@ -36,13 +36,13 @@ def release(message: Message, context: Context) -> Message:
 
 
 @app.query("outline")
-def outline(message: Message, context: Context) -> Message:
+def describe_data(message: Message, context: Context) -> Message:
     """Outline the node's data, and name the models that need not be sent for scoring."""
-    from ..recordings.datasets.reader import Dataset
-    from . import summary
+    from ...recordings.datasets.reader import Dataset
+    from ..learning.outline import outline
 
     settings = _settings(context, needs_data=True)
-    said = summary.outline(Dataset(*settings.data), settings.no_transmitter)
+    said = outline(Dataset(*settings.data), settings.no_transmitter)
     said["models"] = list(_models_at_hand(settings))
     return Message(RecordDict({"outline": ConfigRecord(said)}), reply_to=message)
 
@@ -63,8 +63,8 @@ def train(message: Message, context: Context) -> Message:
 @app.evaluate()
 def evaluate(message: Message, context: Context) -> Message:
     """Score the models that the message names on the held-out windows."""
-    from ..models.model import Model
-    from .learner import counts
+    from ...models.model import Model
+    from ..learning.learner import counts
 
     names = _config(message)["models"]
     files: dict[str, Any] = {**_models_at_hand(_settings(context)), **message.content.config_records["files"]}
@@ -90,15 +90,15 @@ def _config(message: Message) -> Any:
 
 def _learner(message: Message, context: Context) -> "Learner":
     settings = _settings(context, needs_data=True)
-    from .learner import Learner  # a node that only takes releases never loads torch
+    from ..learning.learner import Learner  # a node that only takes releases never loads torch
 
     return Learner(settings, _config(message)["spec"], context.run_id)
 
 
 def _models_at_hand(settings: NodeSettings) -> dict[str, bytes]:
-    from ..models.model import DEFAULT_MODEL
-    from ..models.spec import model_id
-    from ..models.store import ModelStore
+    from ...models.model import DEFAULT_MODEL
+    from ...models.spec import model_id
+    from ...models.store import ModelStore
 
     latest = ModelStore(settings.folder).latest() if settings.folder else None
     return {

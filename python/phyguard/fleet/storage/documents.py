@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import DAMAGE, InputError
-from ..core.files import atomic_write, read_at_most
+from ...core.errors import DAMAGE, InputError
+from ...core.files import atomic_write, read_at_most
 
 VERSION = 1
 OWNER_ONLY = 0o600

@@ -12,7 +12,7 @@ from flwr.proto.fleet_pb2 import DeactivateNodeRequest
 from flwr.proto.fleet_pb2_grpc import FleetStub
 from flwr.supernode.cli import flower_supernode
 
-from .documents import SECRET_FILE
+from ..storage.documents import SECRET_FILE
 
 
 def main() -> None:

@@ -6,13 +6,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from ..core.addresses import join_address, server_address
-from ..core.errors import InputError
-from ..core.files import PathLike
-from ..jamming.judge import check_fit
-from ..models.model import DEFAULT_MODEL, Model
-from ..models.signing import Release, sign
-from ..models.store import KEY_FILE, ModelStore
+from ...core.addresses import join_address, server_address
+from ...core.errors import InputError
+from ...core.files import PathLike
+from ...jamming.judge import check_fit
+from ...models.model import DEFAULT_MODEL, Model
+from ...models.signing import Release, sign
+from ...models.store import KEY_FILE, ModelStore
 from . import keys
 from .bundle import Bundle
 from .documents import locked, read_document, write_document, write_text
@@ -20,6 +20,7 @@ from .documents import locked, read_document, write_document, write_text
 PORT = 9092
 PORTS_FILE = "ports.json"
 """It exists while the server runs."""
+_STATUS_FILE = "status.json"
 _UNFINISHED = ".unfinished"
 _ROLLBACK = "rollback to release "
 Roster = dict[str, dict[str, Any]]
@@ -78,6 +79,19 @@ class Fleet:
 
     def members(self) -> Roster:
         return {name: node for name, node in self.roster().items() if not node["revoked"]}
+
+    def reports(self) -> dict[str, dict[str, Any]]:
+        """Return what each node last told the server."""
+        path = self.folder / _STATUS_FILE
+        return read_document(path, "status")["nodes"] if path.exists() else {}
+
+    def save_reports(self, reports: dict[str, dict[str, Any]]) -> None:
+        write_document(self.folder / _STATUS_FILE, "status", {"nodes": reports})
+
+    def model_in_force(self) -> bytes:
+        """Return the model of the newest release, or the shipped one."""
+        latest = self.store.latest()
+        return latest.model if latest else DEFAULT_MODEL.read_bytes()
 
     def add_node(self, name: str, bundle: Path) -> None:
         """Write a new node's bundle. A revoked node's name can be used again; its key cannot."""

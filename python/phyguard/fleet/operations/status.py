@@ -4,32 +4,24 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from .documents import read_document
-from .folder import PORTS_FILE, Fleet
+from ..storage.server_folder import PORTS_FILE, Fleet
 
-STATUS_FILE = "status.json"
 _UNHEARD = dict.fromkeys(("release", "model", "trains", "refused", "refusal", "reported"))
-
-
-def last_reports(fleet: Fleet) -> dict[str, dict[str, Any]]:
-    """Return what each node last told the server."""
-    path = fleet.folder / STATUS_FILE
-    return read_document(path, "status")["nodes"] if path.exists() else {}
 
 
 def online_nodes(fleet: Fleet) -> list[str] | None:
     """Return None if the server is not running."""
     if not (fleet.folder / PORTS_FILE).exists():
         return None
-    from .link import ServerLost, connect  # Flower takes a second to load
+    from ..runtime.control import ServerLost, connect  # Flower takes a second to load
 
-    with suppress(ServerLost), connect(fleet) as link:
-        return list(link.sessions())
+    with suppress(ServerLost), connect(fleet) as control:
+        return list(control.sessions())
     return None
 
 
 def node_states(fleet: Fleet, online: list[str] | None) -> list[dict[str, Any]]:
-    reports = last_reports(fleet)
+    reports = fleet.reports()
     return [
         {
             "node": name,

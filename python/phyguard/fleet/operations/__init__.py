@@ -1,0 +1,1 @@
+"""What the commands do with a running fleet: serve, deliver, train and report."""
