@@ -13,7 +13,7 @@ from ..jamming.window import Window
 from ..models.labels import BENIGN
 from ..recordings.datasets.recorder import Recorder
 from ..recordings.datasets.schedule import annotated_schedule, read_schedule
-from ..recordings.datasets.truth import Announced, Labeller, Scheduled
+from ..recordings.datasets.truth import AnnouncementLabeller, Labeller, ScheduleLabeller
 from ..recordings.datasets.writer import DatasetFull, DatasetWriter
 from ..recordings.iq import open_recording
 from .runtime.names import HEALTH, LABEL
@@ -56,9 +56,13 @@ class window_recorder(WindowSink):
         if isinstance(schedule, Labeller):
             labeller = schedule
         elif ".sigmf" in str(schedule).rpartition("/")[2]:
-            labeller = Scheduled(annotated_schedule(open_recording(schedule)), unlisted, float("inf"))
+            labeller = ScheduleLabeller(annotated_schedule(open_recording(schedule)), unlisted, float("inf"))
         else:
-            labeller = Scheduled(read_schedule(schedule), unlisted) if schedule else Announced(label)
+            labeller = (
+                ScheduleLabeller(read_schedule(schedule), unlisted)
+                if schedule
+                else AnnouncementLabeller(label)
+            )
         profile = SiteProfile.load(site) if site else None
         self.recorder = Recorder(DatasetWriter(path, quota_gb * 1e9), labeller, sensor, profile, keep_benign)
         self.full: DatasetFull | None = None
@@ -71,10 +75,10 @@ class window_recorder(WindowSink):
         self.set_label(pmt.to_python(message))
 
     def set_label(self, label: Any) -> None:
-        """Announce a label from now on; see ``Announced.announce``."""
+        """Announce a label from now on; see ``AnnouncementLabeller.announce``."""
         labeller = self.recorder.labeller
         try:
-            if not isinstance(labeller, Announced):
+            if not isinstance(labeller, AnnouncementLabeller):
                 raise InputError("the schedule gives the labels")
             labeller.announce(label)
         except InputError as error:

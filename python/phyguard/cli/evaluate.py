@@ -96,7 +96,7 @@ def _choose(dataset: "Dataset", models: list["Model"], args: argparse.Namespace)
     """Return the windows to judge, and whether a model was trained on any of them."""
     import numpy as np
 
-    from ..recordings.datasets.marks import unseen
+    from ..recordings.datasets.marks import unseen_windows
 
     fresh = wanted = np.arange(len(dataset)) if args.straddling else dataset.usable
     if not len(wanted):
@@ -104,7 +104,7 @@ def _choose(dataset: "Dataset", models: list["Model"], args: argparse.Namespace)
     if left_out := len(dataset) - len(wanted):
         log.info("leaving out %d windows in which the label changes", left_out)
     for model in models:
-        fresh = np.intersect1d(fresh, unseen(dataset, model.spec.training.get("trained_on", {})))
+        fresh = np.intersect1d(fresh, unseen_windows(dataset, model.spec.training.get("trained_on", {})))
     if len(fresh) == len(wanted):
         return wanted, False
     if args.all or not len(fresh):

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from ..core.errors import InputError
 from ..core.signals import handling
 from ..service.watchdog import STALL_TIMEOUT_S
-from .csi.judge import snapshot_text
 from .csi.options import add_calibration_options
+from .csi.printing import snapshot_text
 from .options.common import positive
 from .options.config import add_with_config, paths_from
 from .options.jamming import add_detector_options, add_input_options, classifier_from, verdict_text

@@ -21,7 +21,7 @@ from ..jamming.judge import check_fit
 from ..models.labels import BENIGN, KNOWN_LABELS
 from ..models.model import DEFAULT_MODEL, Model, read_model_file
 from ..models.spec import SCREENSHOT, ModelSpec, model_id
-from ..recordings.datasets.marks import mark
+from ..recordings.datasets.marks import mark_trained
 from ..recordings.datasets.reader import Dataset
 from .assess import assess
 from .describe import continued_spec, new_spec
@@ -124,7 +124,7 @@ def train(
         "continued_from": start and start.id,
         **asdict(schedule),
         "held_out": figures,
-        "trained_on": mark(dataset, prepared.sources[prepared.train], earlier.get("trained_on", {})),
+        "trained_on": mark_trained(dataset, prepared.sources[prepared.train], earlier.get("trained_on", {})),
     }
     sample, _ = next(prepared.data.batches(np.resize(prepared.train, 16), 16))
     data = to_onnx(network, replace(spec, training=notes), sample)

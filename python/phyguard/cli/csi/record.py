@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ...flowgraphs.csi_record import RecordChain
 
 _NOMINAL_HZ = 2.437e9
-_AT_EACH_PLACE = 100
+_SNAPSHOTS_AT_EACH_PLACE = 100
 
 
 def _point(text: str) -> tuple[float, ...]:
@@ -62,7 +62,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_radio_options(parser)
 
 
-def _build(args: argparse.Namespace) -> "RecordChain":
+def _chain_from(args: argparse.Namespace) -> "RecordChain":
     from ...flowgraphs.csi_record import RecordChain, read_preamble
     from ...recordings.iq import open_recording
 
@@ -86,7 +86,7 @@ def _build(args: argparse.Namespace) -> "RecordChain":
         origin,
         args.output,
         args.position[0] if args.position else (),
-        math.ceil(args.count or (_AT_EACH_PLACE if len(args.position) > 1 else 0)),
+        math.ceil(args.count or (_SNAPSHOTS_AT_EACH_PLACE if len(args.position) > 1 else 0)),
         center_freq=origin.frequency_hz or _NOMINAL_HZ,
         address=args.address,
         preamble=read_preamble(args.preamble, origin.rate_hz) if args.preamble else (),
@@ -118,8 +118,8 @@ class _SurveyPositions:
 def run(args: argparse.Namespace) -> None:
     from ...flowgraphs.runner import run as run_flowgraph
 
-    with results(args.json, _text) as emit, progress_bar(None) as bar:
-        chain = _build(args)
+    with results(args.json, _recorded_text) as emit, progress_bar(None) as bar:
+        chain = _chain_from(args)
         recorder, stations = chain.recorder, chain.estimator.stations
         positions, end_s = (
             _SurveyPositions(recorder, args.position),
@@ -154,6 +154,6 @@ def run(args: argparse.Namespace) -> None:
         )
 
 
-def _text(record: Record) -> str:
+def _recorded_text(record: Record) -> str:
     sender = "" if record["address"] == "any" else f" from {record['address']}"
     return f"{record['output']}: {record['snapshots']} snapshots{sender}"

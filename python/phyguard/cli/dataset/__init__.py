@@ -27,22 +27,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     simulate.add_argument("--window", type=positive, default=0.5, metavar="S", help="default: 0.5")
 
-    bring = actions.add_parser("import", help="read annotated SigMF recordings, or the FedJam authors' set")
-    bring.add_argument(
+    importing = actions.add_parser(
+        "import", help="read annotated SigMF recordings, or the FedJam authors' set"
+    )
+    importing.add_argument(
         "sources", nargs="+", metavar="SOURCE", help="a recording, a folder of them, or that set"
     )
-    add_label_options(bring)
-    add_recording_options(bring)
-    add_fft_size_option(bring)
-    add_log_options(bring)
-    for action in (simulate, bring):
+    add_label_options(importing)
+    add_recording_options(importing)
+    add_fft_size_option(importing)
+    add_log_options(importing)
+    for action in (simulate, importing):
         action.add_argument("-o", "--output", required=True, metavar="DATASET", help="a new folder")
         action.add_argument("--append", action="store_true", help="add to a dataset that exists")
 
     info = actions.add_parser("info", help="say what datasets hold")
     info.add_argument("datasets", nargs="+", metavar="DATASET")
     info.add_argument("--verify", action="store_true", help="also read every window, and check its checksum")
-    for action in (simulate, bring, info):
+    for action in (simulate, importing, info):
         add_json_option(action)
 
 

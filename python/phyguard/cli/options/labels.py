@@ -57,7 +57,7 @@ def labeller_from(
     """Return the source of truth, having checked that it bears on a stream of this start and length."""
     from ...models.labels import KNOWN_LABELS
     from ...recordings.datasets.schedule import annotated_schedule, read_schedule
-    from ...recordings.datasets.truth import Labeller, Scheduled
+    from ...recordings.datasets.truth import Labeller, ScheduleLabeller
 
     if args.label is not None:
         return Labeller(args.label)
@@ -76,7 +76,11 @@ def labeller_from(
             own[0],
         )
     unlisted = None if args.skip_unlisted else "benign"
-    return Scheduled(schedule, unlisted) if args.schedule else Scheduled(schedule, unlisted, math.inf)
+    return (
+        ScheduleLabeller(schedule, unlisted)
+        if args.schedule
+        else ScheduleLabeller(schedule, unlisted, math.inf)
+    )
 
 
 def recorded_text(summary: Record) -> str:

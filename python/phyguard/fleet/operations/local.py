@@ -14,7 +14,7 @@ from ...core.errors import InputError, PhyGuardError
 from ...core.files import scratch_folder
 from ...core.log import log
 from ...models.model import DEFAULT_MODEL, Model
-from ...recordings.datasets.marks import mark
+from ...recordings.datasets.marks import mark_trained
 from ...recordings.datasets.reader import Dataset
 from ...training.describe import continued_spec, new_spec
 from ..app.rounds import Coordinator, Record
@@ -85,11 +85,11 @@ def _check(
     partition.classes_of_nodes(len(data.labels))
     if needs_jammers(dataset, no_transmitter):
         clean = np.flatnonzero(dataset.label_ids == 0)
-        return mark(dataset, dataset.split(among=clean)[0], earlier)
+        return mark_trained(dataset, dataset.split(among=clean)[0], earlier)
     train, held_out = dataset.split()
     if not all(len(part) for part, _ in partition.deal(dataset.label_ids, train, held_out)):
         raise InputError(f"{dataset.name} has too few windows for {partition.nodes} nodes")
-    return mark(dataset, train, earlier)
+    return mark_trained(dataset, train, earlier)
 
 
 @contextmanager

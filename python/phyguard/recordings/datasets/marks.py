@@ -8,7 +8,7 @@ from .reader import Dataset
 from .split import Indices
 
 
-def mark(dataset: Dataset, indices: Indices, earlier: Mapping[str, str]) -> dict[str, str]:
+def mark_trained(dataset: Dataset, indices: Indices, earlier: Mapping[str, str]) -> dict[str, str]:
     """Return ``earlier`` with these windows added: for each shard, a hexadecimal mask with a bit a window."""
     marks, chosen = dict(earlier), np.isin(np.arange(len(dataset)), indices)
     for name, members in dataset.shards():
@@ -17,7 +17,7 @@ def mark(dataset: Dataset, indices: Indices, earlier: Mapping[str, str]) -> dict
     return marks
 
 
-def unseen(dataset: Dataset, marks: Mapping[str, str]) -> Indices:
+def unseen_windows(dataset: Dataset, marks: Mapping[str, str]) -> Indices:
     """Return the windows that share no burst or block of time with a marked one."""
     seen = np.zeros(len(dataset), bool)
     for name, members in dataset.shards():

@@ -157,20 +157,20 @@ class Dataset:
             problem = "is a file, not a dataset folder" if folder.exists() else "does not exist"
             raise InputError(f"{folder} {problem}: make a dataset with phyguard record or phyguard dataset")
         stems = {p.stem for p in folder.glob("[!.]*") if p.suffix in (INDEX_ENDING, SHARD_ENDING)}
-        parts = [self._scan(folder / f"{stem}{INDEX_ENDING}") for stem in sorted(stems)]
+        parts = [self._scan_index(folder / f"{stem}{INDEX_ENDING}") for stem in sorted(stems)]
         if not sum(map(len, parts)):
             raise InputError(
                 f"{folder} is empty: it holds no whole window (add some with phyguard record or phyguard dataset)"
             )
         return np.concatenate(parts)
 
-    def _scan(self, path: Path) -> NDArray:
+    def _scan_index(self, path: Path) -> NDArray:
         """Return the entries of one shard. An unfinished last line is what a killed writer leaves."""
         shard = path.with_suffix(SHARD_ENDING)
         size = shard.stat().st_size if shard.exists() else 0
         texts = _lines_of(path)
         if header := next(texts, b""):
-            self._adopt(Layout.from_header(header, path), path)
+            self._check_layout(Layout.from_header(header, path), path)
         rows: list[tuple] = []
         at, end = len(header), 0
         for number, text in enumerate(texts, 2):
@@ -182,7 +182,7 @@ class Dataset:
                     lost = 1 + sum(1 for _ in texts)
                     log.warning("%s is torn: its last %d windows are cut off, and left out", shard, lost)
                     break
-                rows.append((len(self._indexes), at, line["crc"], *self._summarise(line)))
+                rows.append((len(self._indexes), at, line["crc"], *self._entry_of(line)))
             except DAMAGE as error:
                 raise InputError(
                     f"{path} is damaged at line {number}: move it and its shard away to use the rest"
@@ -195,7 +195,7 @@ class Dataset:
         self._indexes.append(path)
         return np.array(rows, _ENTRY)
 
-    def _adopt(self, layout: Layout, path: Path) -> None:
+    def _check_layout(self, layout: Layout, path: Path) -> None:
         if not hasattr(self, "layout"):
             self.layout, self._first_index = layout, path
         places = self._first_index, path
@@ -203,7 +203,7 @@ class Dataset:
         if layout.spectrum == ROWS and not layout.is_ours():
             raise InputError(f"{path} has KPIs that this version does not know: upgrade gr-phyguard")
 
-    def _summarise(self, line: dict[str, Any]) -> tuple:
+    def _entry_of(self, line: dict[str, Any]) -> tuple:
         self._kpis.update(line["kpis"])
         self.kpi_steps = max(self.kpi_steps, line["kpi_steps"])
         self.has_sites |= "site" in line

@@ -47,7 +47,7 @@ class Recorder:
         self.writer, self.labeller, self.finished = writer, labeller, False
         self._sensor, self._site, self._keep_benign = sensor, site, keep_benign
         self._labels: Counter[str] = Counter()
-        self._others = dict.fromkeys(("straddling", "thinned", "unlabelled", "empty"), 0)
+        self._tallies = dict.fromkeys(("straddling", "thinned", "unlabelled", "empty"), 0)
         self._benign = self._seen = 0
         self._first_s, self._size_before, self._forecasts = math.nan, writer.size, forecasts
 
@@ -61,11 +61,11 @@ class Recorder:
         self._seen += 1
         truth = self.labeller(window)
         if truth is None:
-            self._others["unlabelled"] += 1
+            self._tallies["unlabelled"] += 1
         elif not window.has_spectrum and np.isnan(window.kpi).all():
-            self._others["empty"] += 1
-        elif truth.label == BENIGN and not truth.straddles and self._thin():
-            self._others["thinned"] += 1
+            self._tallies["empty"] += 1
+        elif truth.label == BENIGN and not truth.straddles and self._skips_benign():
+            self._tallies["thinned"] += 1
         else:
             # A schedule's gain is the jammer's, not the receiver's.
             notes = {f"jammer_{k}" if k in (*SETTINGS, "group") else k: v for k, v in truth.notes.items()}
@@ -73,7 +73,7 @@ class Recorder:
                 notes["sensor"] = self._sensor or socket.gethostname()
             self.writer.add(Example(window, truth.label, site, notes), truth.burst, truth.straddles)
             self._labels[truth.label] += 1
-            self._others["straddling"] += truth.straddles
+            self._tallies["straddling"] += truth.straddles
         if self._seen == 1:
             self._first_s = window.start_s
         elif self._forecasts and self.writer.windows:
@@ -97,11 +97,11 @@ class Recorder:
             "path": str(self.writer.path),
             "windows": self.writer.windows,
             "labels": {label: self._labels[label] for label in in_order(self._labels)},
-            **self._others,
+            **self._tallies,
             "bytes": self.writer.size,
         }
 
-    def _thin(self) -> bool:
+    def _skips_benign(self) -> bool:
         self._benign += 1
         return math.ceil(self._benign * self._keep_benign) == math.ceil(
             (self._benign - 1) * self._keep_benign

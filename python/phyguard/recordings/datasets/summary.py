@@ -11,7 +11,7 @@ from .reader import Dataset
 from .writer import folder_size
 
 _MOST_VALUES = 16
-_OF_EACH_WINDOW = ("start_s", "utc_s", "coverage", "clipped_share", "group")
+_NOTES_NOT_COUNTED = ("start_s", "utc_s", "coverage", "clipped_share", "group")
 
 
 def summarise(dataset: Dataset) -> dict[str, Any]:
@@ -26,7 +26,7 @@ def summarise(dataset: Dataset) -> dict[str, Any]:
                     ranges[name] = min(low, value), max(high, value)
             elif isinstance(value, (list, dict)):
                 value = str(value)
-            if value is not None and name not in _OF_EACH_WINDOW and len(counts[name]) <= _MOST_VALUES:
+            if value is not None and name not in _NOTES_NOT_COUNTED and len(counts[name]) <= _MOST_VALUES:
                 counts[name][value] += 1
     notes: dict[str, Any] = {}
     for name, values in counts.items():

@@ -21,7 +21,7 @@ from .schedule import Entry, JammerSchedule, clean_label, snake_case
 _SLACK_S = 0.001
 _REACH_S = 600.0
 """Further than this from a schedule, nothing is known; a wrong time zone then mislabels nothing."""
-_OF_A_DETECTOR = {"confidence", "modalities", "model", "event", "spoofed"}
+_DETECTOR_KEYS = {"confidence", "modalities", "model", "event", "spoofed"}
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Labeller:
         return None
 
 
-class Scheduled(Labeller):
+class ScheduleLabeller(Labeller):
     """``unlisted`` is the label of the time between entries; with None, that time is not recorded."""
 
     def __init__(
@@ -77,7 +77,9 @@ class Scheduled(Labeller):
         self._hit |= bool(entries)
         first_s, last_s = schedule.span_s
         near = first_s - self._reach_s < end_s and start_s < last_s + self._reach_s
-        return _weigh(entries, start_s, end_s, self._unlisted if near else None, origin_s - shift_s)
+        return _prevailing_truth(
+            entries, start_s, end_s, self._unlisted if near else None, origin_s - shift_s
+        )
 
     def is_over(self, window: Window) -> bool:
         now_s = window.utc_s if self._schedule.is_utc else window.start_s
@@ -87,7 +89,7 @@ class Scheduled(Labeller):
         return None if self._hit else f"{self._schedule.source} misses the stream: no window lay in any entry"
 
 
-class Announced(Labeller):
+class AnnouncementLabeller(Labeller):
     """Each announced label holds until the next. ``label`` holds before the first; if empty, nothing does."""
 
     def __init__(self, label: str = "") -> None:
@@ -105,7 +107,7 @@ class Announced(Labeller):
             if isinstance(message, dict)
             else {"label": message}
         )
-        if _OF_A_DETECTOR & set(notes):
+        if _DETECTOR_KEYS & set(notes):
             raise InputError("a detector's verdicts and events are never taken as truth")
         label, time_s = notes.pop("label", None), notes.pop("time", None)
         if not isinstance(label, str) or not (time_s is None or _is_number(time_s)):
@@ -134,7 +136,7 @@ class Announced(Labeller):
             for entry in self._entries
             if entry.start_s < end_s - _SLACK_S
         ]
-        truth = _weigh(entries, start_s, end_s, None, origin_s)
+        truth = _prevailing_truth(entries, start_s, end_s, None, origin_s)
         # A label that holds from the start, or clean air, is no burst: it is split by blocks of time.
         no_burst = truth and (truth.label == BENIGN or self._entries[0].start_s == -math.inf)
         return replace(truth, burst=None) if truth and no_burst else truth
@@ -157,7 +159,7 @@ class Announced(Labeller):
         ]
 
 
-def _weigh(
+def _prevailing_truth(
     entries: list[Entry], start_s: float, end_s: float, unlisted: str | None, shift_s: float
 ) -> Truth | None:
     """Return the truth that holds for longest in this time. A jammer outranks benign traffic beside it."""

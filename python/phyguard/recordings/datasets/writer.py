@@ -48,7 +48,7 @@ class DatasetWriter:
         self.path.mkdir(parents=True, exist_ok=True)
         if not os.access(self.path, os.W_OK):
             raise InputError(f"{path} cannot be written to: choose another folder, or change its permissions")
-        _move_in(self.path)
+        _move_in_arrivals(self.path)
         self.windows = self._shards = 0
         self.size, self._measure_at = 0, 0.0
         self._measure()
@@ -152,7 +152,7 @@ def new_dataset(path: PathLike, append: bool = False) -> Iterator[DatasetWriter]
     """Yield a writer whose windows appear at ``path`` only if the block ends without an error."""
     path = Path(path)
     _refuse_file(path)
-    _move_in(path)
+    _move_in_arrivals(path)
     if not append and path.exists() and any(path.glob("[!.]*")):
         raise InputError(f"{path} exists already: choose another path, or add to it with --append")
     real = path.resolve()
@@ -165,7 +165,7 @@ def new_dataset(path: PathLike, append: bool = False) -> Iterator[DatasetWriter]
             # One rename decides. If a kill cuts the rest short, the next writer finishes it.
             with uninterrupted():
                 partial.rename(real / f"{_ARRIVING}{writer._name}" if real.exists() else real)
-                _move_in(real)
+                _move_in_arrivals(real)
     except DatasetFull as error:
         raise DatasetFull(f"the disk is full: nothing was added to {path}") from error
     except InputError as error:
@@ -193,7 +193,7 @@ def _next_name(folder: Path) -> str:
     return f"{stamp:016d}-{uuid.uuid4().hex[:6]}"
 
 
-def _move_in(folder: Path) -> None:
+def _move_in_arrivals(folder: Path) -> None:
     """Also clear away what killed writers had not finished."""
     for partial in folder.glob(".new.*.part"):
         remove_abandoned(partial)

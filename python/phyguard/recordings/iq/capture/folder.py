@@ -23,7 +23,7 @@ _SPARE_BYTES = 100_000_000
 """Left free on the disk, for the logs."""
 METADATA_BYTES = 4096
 
-Identity = list[list[int]]
+FileStamps = list[list[int]]
 """The size and modification time of a capture's two files. One that the user has changed is theirs."""
 
 
@@ -37,8 +37,8 @@ class CaptureFolder:
         except BlockingIOError:
             raise InputError(f"{path} takes another program's captures: give each its own folder") from None
         self._own = self._read_ledger()
-        for name in [name for name, identity in self._own.items() if not identity]:
-            self._settle(name)
+        for name in [name for name, stamps in self._own.items() if not stamps]:
+            self._keep_if_whole(name)
         try:
             self._save()  # an unwritable folder is an error now, not at the first event
         except OSError as error:
@@ -54,13 +54,13 @@ class CaptureFolder:
 
     @property
     def used_bytes(self) -> int:
-        return sum(size for identity in list(self._own.values()) for size, _ in identity)
+        return sum(size for stamps in list(self._own.values()) for size, _ in stamps)
 
     @contextmanager
     def adding(self, name: str, most_bytes: int) -> Iterator[Path]:
         """Delete the oldest captures until there is room, and yield a stem that no file has."""
         self._own = {
-            name: known for name, known in self._own.items() if known and known == self._identity(name)
+            name: known for name, known in self._own.items() if known and known == self._stamps(name)
         }
         spare_bytes = shutil.disk_usage(self.path).free - _SPARE_BYTES
         room_bytes = min(self._quota_bytes, self.used_bytes + spare_bytes) - most_bytes - METADATA_BYTES
@@ -80,15 +80,15 @@ class CaptureFolder:
         try:
             yield self.path / name
         finally:
-            self._settle(name)
+            self._keep_if_whole(name)
             with suppress(OSError):  # the next start settles it again
                 self._save()
 
-    def _settle(self, name: str) -> None:
+    def _keep_if_whole(self, name: str) -> None:
         """Keep a capture that was begun if it is whole, and else remove what a kill or a power cut left of it."""
         for partial in self.path.glob(f".{glob.escape(name)}.sigmf-*.part"):
             partial.unlink()
-        self._own[name] = self._identity(name)
+        self._own[name] = self._stamps(name)
         if not self._own[name]:
             (self.path / (name + sigmf.SIGMF_DATASET_EXT)).unlink(missing_ok=True)
             del self._own[name]
@@ -96,13 +96,13 @@ class CaptureFolder:
     def _files(self, name: str) -> list[Path]:
         return [self.path / (name + ending) for ending in _ENDINGS]
 
-    def _identity(self, name: str) -> Identity:
+    def _stamps(self, name: str) -> FileStamps:
         try:
             return [[stat.st_size, stat.st_mtime_ns] for stat in map(Path.lstat, self._files(name))]
         except FileNotFoundError:
             return []
 
-    def _read_ledger(self) -> dict[str, Identity]:
+    def _read_ledger(self) -> dict[str, FileStamps]:
         path = self.path / LEDGER
         if not path.exists():
             return {}
@@ -117,7 +117,7 @@ class CaptureFolder:
         if newer:
             raise InputError(f"{path} was written by a newer gr-phyguard: upgrade, or use another folder")
         return {
-            name: identity for name, identity in own.items() if re.fullmatch(r"[\w.-]{1,200}", name, re.ASCII)
+            name: stamps for name, stamps in own.items() if re.fullmatch(r"[\w.-]{1,200}", name, re.ASCII)
         }
 
     def _save(self) -> None:

@@ -31,7 +31,7 @@ _LONGEST_S = 3600.0
 
 
 @dataclass
-class _Stretch:
+class _ContiguousSamples:
     """Samples with no gap or retune among them."""
 
     first: int
@@ -91,7 +91,7 @@ class EventCapture:
         self._length = length
         encode(np.zeros(2, np.float32), self._ring[0, 0])  # compiles now, not while the radio runs
         self._count = 0
-        self._stretches = deque([_Stretch(0, 0.0, frequency_hz)], maxlen=1000)
+        self._stretches = deque([_ContiguousSamples(0, 0.0, frequency_hz)], maxlen=1000)
         self._waiting: deque[tuple[Mapping[str, Any], float]] = deque()
         self._lock = threading.Lock()
         self._worker: threading.Thread | None = None
@@ -112,7 +112,7 @@ class EventCapture:
         frequency_hz = frequency_hz or last.frequency_hz
         if abs(time_s - self.time_s) > 1 / self.rate_hz or frequency_hz != last.frequency_hz:
             last.end = self._count
-            self._stretches.append(_Stretch(self._count, time_s, frequency_hz))
+            self._stretches.append(_ContiguousSamples(self._count, time_s, frequency_hz))
 
     def push(self, channels: Sequence[NDArray[np.complex64]]) -> None:
         done = 0
@@ -131,11 +131,11 @@ class EventCapture:
         """Save the samples around an event that began at this stream time. It returns at once."""
         with self._lock:
             if len(self._waiting) >= _MOST_WAITING:
-                self._miss(event, "the disk is too slow")
+                self._report_missed(event, "the disk is too slow")
                 return
             self._waiting.append((event, start_s))
             if not self._worker:
-                self._worker = threading.Thread(target=self._serve, name="IQ Capture", daemon=True)
+                self._worker = threading.Thread(target=self._save_requests, name="IQ Capture", daemon=True)
                 self._worker.start()
 
     def wait(self, timeout_s: float) -> bool:
@@ -144,7 +144,7 @@ class EventCapture:
             worker.join(timeout_s)
         return self._worker is None
 
-    def _serve(self) -> None:
+    def _save_requests(self) -> None:
         while True:
             with self._lock:
                 if not self._waiting:
@@ -155,9 +155,9 @@ class EventCapture:
                 self._save(event, start_s)
             except Exception as error:
                 with self._lock:
-                    self._miss(event, describe(error))
+                    self._report_missed(event, describe(error))
 
-    def _miss(self, event: Mapping[str, Any], why: str) -> None:
+    def _report_missed(self, event: Mapping[str, Any], why: str) -> None:
         self.outcomes["missed"] += 1
         log.warning("the IQ of a %s event was not captured: %s", event.get("kind"), why)
 
@@ -194,11 +194,13 @@ class EventCapture:
         self.outcomes["whole" if whole else "short"] += 1
         log.info("captured %.2f s%s in %s", saved / self.rate_hz, "" if whole else ", less than asked,", path)
 
-    def _within(self, stretch: _Stretch, start_s: float, end_s: float) -> range:
+    def _within(self, stretch: _ContiguousSamples, start_s: float, end_s: float) -> range:
         first, end = (stretch.first + round((t - stretch.time_s) * self.rate_hz) for t in (start_s, end_s))
         return range(max(first, stretch.first), int(min(end, stretch.end)))
 
-    def _pieces(self, stretch: _Stretch, first: int, end: int, onset: int) -> Iterator[NDArray[np.complex64]]:
+    def _pieces(
+        self, stretch: _ContiguousSamples, first: int, end: int, onset: int
+    ) -> Iterator[NDArray[np.complex64]]:
         """Yield samples as they arrive, until the stream breaks or the ring overtakes the disk."""
         needed = max(first, onset)
         while first < min(end, stretch.end):

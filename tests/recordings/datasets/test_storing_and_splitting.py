@@ -12,7 +12,7 @@ from gnuradio.phyguard.core.errors import InputError
 from gnuradio.phyguard.jamming.judge import judge
 from gnuradio.phyguard.models.model import Model
 from gnuradio.phyguard.recordings.datasets.example import Example
-from gnuradio.phyguard.recordings.datasets.marks import mark, unseen
+from gnuradio.phyguard.recordings.datasets.marks import mark_trained, unseen_windows
 from gnuradio.phyguard.recordings.datasets.reader import Dataset
 from gnuradio.phyguard.recordings.datasets.writer import DatasetWriter, QuotaReached, folder_size, new_dataset
 from support import ROOT
@@ -152,8 +152,8 @@ def test_a_burst_stays_on_one_side_for_all_sensors(tmp_path):
     assert len(train) + len(held_out) == len(dataset) and set(dataset.label_ids[held_out]) == {0, 1, 2}
     assert len(held_out) == pytest.approx(0.25 * len(dataset), rel=0.25)
     # A model trained on one sensor's share has seen those bursts, whichever sensor shows them.
-    marks = mark(dataset, train[train < len(dataset) // 2], {})
-    np.testing.assert_array_equal(unseen(dataset, marks), held_out)
+    marks = mark_trained(dataset, train[train < len(dataset) // 2], {})
+    np.testing.assert_array_equal(unseen_windows(dataset, marks), held_out)
 
 
 def test_without_a_schedule_no_held_out_window_overlaps_a_training_one(tmp_path):

@@ -2,7 +2,7 @@ import pytest
 from dataset_support import UTC_S, window_at
 from gnuradio.phyguard.core.errors import InputError
 from gnuradio.phyguard.recordings.datasets.schedule import Entry, read_schedule
-from gnuradio.phyguard.recordings.datasets.truth import Announced, Scheduled
+from gnuradio.phyguard.recordings.datasets.truth import AnnouncementLabeller, ScheduleLabeller
 
 
 @pytest.fixture
@@ -55,7 +55,7 @@ def labels(labeller, starts_s, **changes):
 def test_windows_that_straddle_a_change_of_label_or_gain_are_marked(schedule):
     read = schedule("start,end,label,gain\n0.5,1.2,pulse,10\n1.2,2,pulse,20\n2.1,3,sweep,10\n")
     starts_s = [k / 2 for k in range(7)]
-    assert labels(Scheduled(read), starts_s) == [
+    assert labels(ScheduleLabeller(read), starts_s) == [
         "benign",
         "pulse",
         "pulse?",
@@ -64,7 +64,7 @@ def test_windows_that_straddle_a_change_of_label_or_gain_are_marked(schedule):
         "sweep",
         "benign",
     ]
-    assert labels(Scheduled(read, None), starts_s) == [
+    assert labels(ScheduleLabeller(read, None), starts_s) == [
         None,
         "pulse",
         "pulse?",
@@ -77,16 +77,16 @@ def test_windows_that_straddle_a_change_of_label_or_gain_are_marked(schedule):
 
 def test_a_utc_schedule_follows_the_windows_clock_and_reaches_only_so_far(schedule):
     read = schedule("start,end,label\n2025-06-15T17:06:41+02:00,2025-06-15T15:06:42Z,pulse\n")
-    assert labels(Scheduled(read), [0, 1, 2, 3600], utc_s=UTC_S) == ["benign", "pulse", "benign", None]
-    assert labels(Scheduled(read), [0], utc_s=UTC_S - 3600) == [None]
+    assert labels(ScheduleLabeller(read), [0, 1, 2, 3600], utc_s=UTC_S) == ["benign", "pulse", "benign", None]
+    assert labels(ScheduleLabeller(read), [0], utc_s=UTC_S - 3600) == [None]
     with pytest.raises(InputError, match="misses the stream"):
-        labels(Scheduled(read), [0], utc_s=UTC_S + 3600)
+        labels(ScheduleLabeller(read), [0], utc_s=UTC_S + 3600)
     with pytest.raises(InputError, match="--start-time"):
-        labels(Scheduled(read), [0])
+        labels(ScheduleLabeller(read), [0])
 
 
 def test_announcements_hold_until_the_next():
-    labeller = Announced()
+    labeller = AnnouncementLabeller()
     for time_s, label in ((1.7, "off"), (UTC_S + 0.5, "pulse"), (0.8, "pulse")):
         labeller.announce({"label": label, "time": time_s})
     assert labels(labeller, [0, 0.5, 1, 1.5, 2], utc_s=UTC_S) == [None, "pulse", "pulse", "benign?", "benign"]
@@ -95,7 +95,7 @@ def test_announcements_hold_until_the_next():
 
 
 def test_live_an_announcement_counts_from_its_arrival(monkeypatch):
-    labeller = Announced("benign")
+    labeller = AnnouncementLabeller("benign")
     monkeypatch.setattr("time.time", lambda: UTC_S + 0.6)
     labeller.announce("wideband")
     assert labels(labeller, [0, 0.5, 1], utc_s=UTC_S, live=True) == ["benign", "wideband?", "wideband"]

@@ -1,0 +1,20 @@
+"""``phyguard csi locate``."""
+
+import argparse
+
+from .options import FILE_HELP, add_calibration_options, add_tracks_option
+from .printing import print_records
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help=FILE_HELP)
+    add_calibration_options(parser, "from csi calibrate, or a model")
+    add_tracks_option(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from ...csi.calibration import Calibration
+    from ...csi.locating import locate_track
+
+    calibration = Calibration.load(args.calibration) if args.calibration else None
+    print_records(args, lambda track: locate_track(track, calibration, args.keeps_phase))
