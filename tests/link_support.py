@@ -31,8 +31,8 @@ def alarms(*samples, **windows):
 
 
 def whole_log(path):
-    pieces = list(read_log(path).pieces())
-    return np.concatenate([p.times_s for p in pieces]), np.concatenate([p.values for p in pieces])
+    log = read_log(path)
+    return log.times_s, log.values
 
 
 def gnettrack(path):

@@ -23,7 +23,8 @@ from gnuradio.phyguard.kpi.logs import spooled
 from gnuradio.phyguard.kpi.logs.columns import ColumnNames
 from gnuradio.phyguard.kpi.logs.reader import read_log
 from gnuradio.phyguard.kpi.sources.collector import Collector
-from gnuradio.phyguard.kpi.sources.saved import READERS, read_saved
+from gnuradio.phyguard.kpi.sources.kinds import SOURCES
+from gnuradio.phyguard.kpi.sources.saved import read_saved
 from gnuradio.phyguard.recordings.datasets.schedule import annotated_schedule, read_schedule
 from gnuradio.phyguard.recordings.iq import open_recording
 from gnuradio.phyguard.report.page import write_report
@@ -155,7 +156,7 @@ def printable(samples):
     return [(json.dumps(sample, allow_nan=False), _as_text(sample)) for sample in samples]
 
 
-@pytest.mark.parametrize("source", READERS)
+@pytest.mark.parametrize("source", [name for name, kind in SOURCES.items() if kind.parser])
 @some(0.6)
 @given(data=st.data(), station=st.sampled_from(["", "", "4601", "9" * 5000]))
 def test_equipment_output(saved, source, data, station):
@@ -255,9 +256,7 @@ def test_option_values_and_cells(data):
         *(cells.parse_number, cells.parse_time, _kpi_options._column, _kpi_options._source),
         lambda value: ColumnNames({value: value}),
         lambda value: ColumnNames({value: "cqi"}).find(value),
-        *(
-            lambda value, kind=kind: Collector(kind, value) for kind in ("srsran", "oai", "probe")
-        ),  # never run
+        *(lambda value, kind=kind: Collector(kind, value) for kind in SOURCES),  # never run
     ):
         with suppress(PhyGuardError, argparse.ArgumentTypeError):
             parse(value)

@@ -6,9 +6,10 @@ import time
 import pytest
 from gnuradio.phyguard.core.addresses import split_address
 from gnuradio.phyguard.core.errors import InputError
-from gnuradio.phyguard.kpi.sources import collector, probe
+from gnuradio.phyguard.kpi.sources import collector
 from gnuradio.phyguard.kpi.sources.collector import Collector
-from gnuradio.phyguard.kpi.sources.network import udp_socket
+from gnuradio.phyguard.kpi.sources.equipment import probe
+from gnuradio.phyguard.kpi.sources.udp import udp_socket
 from kpi_support import free_udp_port, in_background, modem, repeating, station_dump, watching
 from websockets.sync.server import serve
 

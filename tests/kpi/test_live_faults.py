@@ -9,9 +9,10 @@ from contextlib import suppress
 
 import pytest
 from gnuradio.phyguard.core.errors import InputError
-from gnuradio.phyguard.kpi.sources import collector, flood, probe
+from gnuradio.phyguard.kpi.sources import collector, flood
 from gnuradio.phyguard.kpi.sources.collector import Collector
-from gnuradio.phyguard.kpi.sources.network import Inbox, udp_socket
+from gnuradio.phyguard.kpi.sources.equipment import probe
+from gnuradio.phyguard.kpi.sources.udp import DatagramReader, udp_socket
 from kpi_support import free_udp_port, in_background, repeating, srsran_report, station_dump, watching
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
@@ -22,7 +23,7 @@ REPORT = json.dumps(srsran_report()).encode()
 @pytest.fixture(autouse=True)
 def quick_to_flood(monkeypatch):
     """A low limit makes a flood of what even a busy machine can send."""
-    monkeypatch.setattr(flood.Allowance.__init__, "__defaults__", (100,))
+    monkeypatch.setattr(flood.RateLimit.__init__, "__defaults__", (100,))
     monkeypatch.setattr(collector, "_CALM_S", 0.2)
 
 
@@ -116,13 +117,13 @@ def test_an_absurd_interval_is_refused(interval_s):
 
 def test_a_datagram_that_waited_has_the_time_of_its_arrival_whatever_the_clock_does(monkeypatch):
     with udp_socket("127.0.0.1", 0, True) as listener, udp_socket(*listener.getsockname(), False) as gnb:
-        inbox, real = Inbox(listener), time.clock_gettime
+        reader, real = DatagramReader(listener), time.clock_gettime
         for step_s, age_s in ((1.0, 1.0), (3600, 0), (-3600, 0)):
             monkeypatch.setattr(time, "clock_gettime", lambda clock, step_s=step_s: real(clock) + step_s)
             before_s = time.monotonic()
             gnb.send(b"x")
             select.select([listener], [], [], 60)
-            [(_, arrived_s)], _ = inbox.take()
+            [(_, arrived_s)], _ = reader.take()
             assert before_s - 0.5 <= arrived_s + age_s <= time.monotonic() + 0.01
 
 

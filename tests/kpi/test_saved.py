@@ -2,7 +2,7 @@ import json
 
 import pytest
 from gnuradio.phyguard.core.errors import InputError
-from gnuradio.phyguard.kpi.sources.channels import earfcn_hz, nr_arfcn_hz
+from gnuradio.phyguard.kpi.sources.equipment.channels import earfcn_hz, nr_arfcn_hz
 from gnuradio.phyguard.kpi.sources.saved import read_saved
 from kpi_support import station_dump
 

@@ -20,7 +20,7 @@ from ..kpi.live import LiveKpis
 from ..kpi.logs.reader import read_log
 from ..kpi.logs.replay import LogReplay
 from ..kpi.schema import INDEX, KpiLog
-from ..kpi.sources.flood import MOST_SAMPLES_PER_S, Allowance
+from ..kpi.sources.flood import MOST_SAMPLES_PER_S, RateLimit
 from ..kpi.timed import WIDTH
 from .runtime.guard import Guarded
 from .runtime.items import as_bytes, as_records
@@ -68,7 +68,7 @@ class kpi_tagger(Guarded, gr.sync_block):
         elif path:
             self._replay = LogReplay(read_log(path, columns, station), str(path))
         self._max_wait_s = max_wait_s
-        self._live, self._allowance = LiveKpis(), Allowance(MOST_SAMPLES_PER_S)
+        self._live, self._rate_limit = LiveKpis(), RateLimit(MOST_SAMPLES_PER_S)
         self._heard: list[float] = []
         self._flooded = 0
         self._is_live: bool | None = None
@@ -89,7 +89,7 @@ class kpi_tagger(Guarded, gr.sync_block):
         count = self.nmsgs(KPI)
         if self._is_live is not False:
             count = min(count, _MOST_AT_ONCE if self._is_live else _MOST_AT_ONCE // 10)
-        while count and (not self._is_live or self._allowance.admits()):
+        while count and (not self._is_live or self._rate_limit.admits()):
             self._hear(self.delete_head_nowait(KPI))
             count -= 1
         if count:
@@ -149,7 +149,7 @@ class kpi_tagger(Guarded, gr.sync_block):
             )
             return
         if is_batch and self._is_live:
-            self._allowance.spend(len(values) // WIDTH - 1)
+            self._rate_limit.spend(len(values) // WIDTH - 1)
         self._heard += values
         self.heard_s = self._heard_until_s
         if len(self._heard) > 1000 * WIDTH:

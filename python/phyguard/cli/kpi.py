@@ -10,12 +10,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from ..core.addresses import LOOPBACK, split_address
 from ..core.clock import EPOCH_LIKE_S, format_utc
 from ..core.errors import InputError
 from ..core.jsonlines import to_line
 from ..core.log import log
+from ..kpi.sources.kinds import SOURCES
 from .options.common import positive
-from .options.kpi import LIVE_KINDS, add_column_option, add_source_options, columns_from, sources_from
+from .options.kpi import add_column_option, add_source_options, columns_from, sources_from
 from .printing import Record, add_json_option, results
 
 
@@ -25,10 +27,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--source",
-        choices=(*LIVE_KINDS, "table"),
+        choices=(*SOURCES, "table"),
         help="what wrote the file (default: table), or what to ask",
     )
-    parser.add_argument("--address", default="", help="live: the interface, serial port, file or HOST:PORT")
+    parser.add_argument("--address", default="", help="live: the address of --source, as for --kpi-source")
     add_source_options(parser)
     add_column_option(parser)
     parser.add_argument(
@@ -38,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--echo",
         nargs="?",
-        const="127.0.0.1",
+        const=LOOPBACK,
         metavar="HOST[:PORT]",
         help="answer the UDP probe on this address of this machine (default: loopback)",
     )
@@ -61,8 +63,6 @@ def run(args: argparse.Namespace) -> None:
 def _show_file(args: argparse.Namespace, show: Callable[[list[Any]], None]) -> None:
     from ..kpi.sources.saved import read_saved
 
-    if args.source == "probe":
-        raise InputError("the probe is live only: read what it printed with --source table")
     samples = read_saved(args.file, args.source or "table", args.station, args.interval, columns_from(args))
     while batch := list(itertools.islice(samples, 1000)):
         show(batch)
@@ -72,7 +72,7 @@ def _show_live(args: argparse.Namespace, show: Callable[[list[Any]], None]) -> N
     from ..kpi.sources.collector import Collector
 
     sources = sources_from(args)
-    if args.source in LIVE_KINDS:
+    if args.source in SOURCES:
         sources.append({"source": args.source, "address": args.address, "station": args.station})
     if not sources:
         raise InputError("give a FILE to read, or a live source such as --kpi-source iw-station:wlan0")
@@ -97,9 +97,8 @@ def _show_live(args: argparse.Namespace, show: Callable[[list[Any]], None]) -> N
 
 
 def _echo(args: argparse.Namespace) -> None:
-    from ..core.addresses import split_address
-    from ..kpi.sources.network import udp_socket
-    from ..kpi.sources.probe import PORT, respond
+    from ..kpi.sources.equipment.probe import PORT, respond
+    from ..kpi.sources.udp import udp_socket
 
     try:
         udp = udp_socket(*split_address(args.echo, PORT), listen=True)

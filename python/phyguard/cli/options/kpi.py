@@ -4,8 +4,7 @@ import argparse
 from typing import Any
 
 from ...core.errors import InputError
-
-LIVE_KINDS = ("iw-station", "iw-survey", "proc-wireless", "quectel", "srsran", "oai", "probe")
+from ...kpi.sources.kinds import SOURCES
 
 
 def _column(text: str) -> tuple[str, str]:
@@ -17,8 +16,8 @@ def _column(text: str) -> tuple[str, str]:
 
 def _source(text: str) -> tuple[str, str]:
     kind, _, address = text.partition(":")
-    if kind not in LIVE_KINDS:
-        raise argparse.ArgumentTypeError(f"{kind!r} is not one of {', '.join(LIVE_KINDS)}")
+    if kind not in SOURCES:
+        raise argparse.ArgumentTypeError(f"{kind!r} is not one of {', '.join(SOURCES)}")
     return kind, address
 
 
@@ -60,7 +59,8 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="KIND[:ADDRESS]",
-        help=f"live KPIs, such as iw-station:wlan0; repeatable. Kinds: {', '.join(LIVE_KINDS)}",
+        help="live KPIs, such as iw-station:wlan0; repeatable. Kinds, and their addresses: "
+        + "; ".join(f"{name} ({kind.address})" for name, kind in SOURCES.items()),
     )
     add_station_option(parser)
 

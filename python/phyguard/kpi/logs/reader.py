@@ -14,11 +14,11 @@ from ..schema import NAMES, KpiLog
 from ..stations import SUMMARY, same_station
 from .checks import KpiCheck, TimeCheck
 from .columns import DATE, STATION, TIME, ColumnNames, units_of
-from .spooled import Runs, SpooledLog
+from .spooled import SortedRuns, SpooledLog
 
 MOST_STATIONS = 100_000
 _MOST_STATION_CHARS = 200
-Found = dict[str, list[tuple[int, float | None]]]
+ColumnsByKpi = dict[str, list[tuple[int, float | None]]]
 """For each KPI, or the time: its columns, each with the factor of its stated unit."""
 
 
@@ -38,7 +38,11 @@ def read_log(path: PathLike, columns: Mapping[str, str] | None = None, station: 
     wanted |= {group[0][0]: Column("text") for group in (date, stations) if group}
     wanted |= {i: Column("number", units_of(kpi), scale) for kpi in found for i, scale in found[kpi]}
     checks = {index: KpiCheck(table, index, kpi) for kpi in found for index, _ in found[kpi]}
-    time_check, roster, runs = TimeCheck(table, time_index), _Roster(path, station), Runs(path)
+    time_check, numbering, runs = (
+        TimeCheck(table, time_index),
+        _StationNumbers(path, station),
+        SortedRuns(path),
+    )
     for lines, data in table.pieces(wanted):
         if date:
             cells = _with_dates(data[date[0][0]], data[time_index])
@@ -48,23 +52,23 @@ def read_log(path: PathLike, columns: Mapping[str, str] | None = None, station: 
         values = [_agreed(table, kpi, {index: data[index] for index, _ in found[kpi]}) for kpi in found]
         keep = time_check(lines, data[time_index], ~np.isnan(values).all(axis=0))
         if stations:
-            values.append(roster.number(data[stations[0][0]], data[time_index], keep))
+            values.append(numbering.number(data[stations[0][0]], data[time_index], keep))
         if keep.any():
             rows = np.column_stack([data[time_index], *values])
             runs.add(rows if keep.all() else rows[keep])
     for check in checks.values():
         check.finish()
     time_check.finish()
-    ends_s = roster.finish()
+    ends_s = numbering.finish()
     runs.check()
     return SpooledLog(runs, list(found), ends_s)
 
 
-def _match(table: Table, names: ColumnNames) -> Found:
+def _match(table: Table, names: ColumnNames) -> ColumnsByKpi:
     shown = ", ".join(repr(name.strip()[:30]) for name in table.names[:20] if name.strip())
     if absent := names.absent(table.names):
         raise InputError(f"{table.path} has no column {absent[0]!r}: it has {shown}")
-    found: Found = {}
+    found: ColumnsByKpi = {}
     ranks: dict[str, int] = {}
     unused = []
     for index, name in enumerate(table.names):
@@ -111,7 +115,7 @@ def _agreed(table: Table, kpi: str, columns: Mapping[int, NDArray]) -> NDArray[n
     return values
 
 
-class _Roster:
+class _StationNumbers:
     """Numbers a log's stations as they appear; rows that name none are station 0."""
 
     def __init__(self, path: PathLike, asked: str) -> None:

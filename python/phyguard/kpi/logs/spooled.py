@@ -16,7 +16,7 @@ MOST_ROWS_OF_ONE_TIME = 200_000
 _BLOCK_ROWS, _LEAST_BLOCKS = 256, 32
 
 
-class Runs:
+class SortedRuns:
     """Rows that begin with their time. Each ``add`` is sorted by itself; ``merged`` is an external merge sort."""
 
     def __init__(self, name: object) -> None:
@@ -73,7 +73,7 @@ class SpooledLog(KpiLog):
         ends_s: each station's last time, if several are to be summarised.
     """
 
-    def __init__(self, runs: Runs, kpis: Sequence[str], ends_s: NDArray[np.float64] | None) -> None:
+    def __init__(self, runs: SortedRuns, kpis: Sequence[str], ends_s: NDArray[np.float64] | None) -> None:
         self._runs, self._kpis, self._ends_s = runs, kpis, ends_s
 
     @property

@@ -1,28 +1,22 @@
 """Collects live KPIs from one source, reports when it fails, and reconnects."""
 
 import math
-import re
 import threading
 import time
 from collections.abc import Callable, Generator
 from contextlib import closing
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from ...core.addresses import split_address
 from ...core.errors import InputError, describe
 from ...core.health import Notify, report_health
 from ...core.log import log
 from ..stations import Sample
-from . import connections, probe
-from .dumps import IDLE_S, Connection, Dump, Garbled, Skipped
-from .flood import MOST_CORE_SHARE, MOST_REPORTS_PER_S, Allowance
+from .dumps import IDLE_S, Dump, Garbled, Skipped
+from .flood import MOST_CORE_SHARE, MOST_REPORTS_PER_S, RateLimit
+from .kinds import kind_of
 from .sampler import Sampler
-from .srsran import live as srsran_live
 
-INTERVALS_S = {"iw-station": 0.1, "iw-survey": 0.1, "proc-wireless": 0.1, "quectel": 0.25, "probe": 0.05}
-"""How often a source is asked by default. srsRAN and OAI report at their own pace."""
 LEAST_INTERVAL_S, MOST_INTERVAL_S = 0.001, 86400
 _RETRY_S = 0.5
 _CALM_S = 3.0
@@ -32,7 +26,7 @@ class Collector:
     """One live source.
 
     Args:
-        source: ``iw-station``, ``iw-survey``, ``proc-wireless``, ``quectel``, ``srsran``, ``oai`` or ``probe``.
+        source: a key of ``kinds.SOURCES``.
         address: an interface, serial port, file or network address; empty for the source's usual one.
         station: the MAC address or RNTI to follow, where the source has several; empty for a summary.
         interval_s: how often to ask; 0 for the source's default.
@@ -52,15 +46,17 @@ class Collector:
             raise InputError(
                 f"a KPI source's interval must be from {LEAST_INTERVAL_S} s to a day, and its timeout above zero"
             )
-        interval_s = interval_s or INTERVALS_S.get(source, 0)
+        kind = kind_of(source)
+        interval_s = interval_s or kind.interval_s
         self.name = f"{source}:{address}" if address else source
-        self._connect = _connector(source, address, interval_s)
-        if source not in ("iw-station", "srsran", "oai"):
-            station = address if source == "proc-wireless" and "/" not in address else ""
+        self._connect = partial(kind.connect, address, interval_s)
+        self._connect().close()  # a bad address is an error now; absent equipment is not
+        if kind.picked_by != "station":
+            station = address if kind.picked_by == "interface" and "/" not in address else ""
         self._sampler = Sampler(source, station)
         self._timeout_s = timeout_s + interval_s
         self._failing = False
-        self._may_rest = source != "probe"  # a rest would count as round-trip time
+        self._may_rest = kind.may_rest
         self.skipped = 0
         self._flooded_s: float | None = None
 
@@ -75,7 +71,7 @@ class Collector:
 
         ``on_wait`` is told how long it may be until the next call, so that samples can be sent on in batches.
         """
-        cpu, used_s = Allowance(MOST_CORE_SHARE), time.thread_time()
+        cpu, used_s = RateLimit(MOST_CORE_SHARE), time.thread_time()
         while not stop.is_set():
             with closing(self._items(stop)) as items:
                 for item in items:
@@ -151,39 +147,3 @@ def _sleep(seconds: float, stop: threading.Event) -> None:
     while seconds > 0 and not stop.is_set():
         time.sleep(min(seconds, IDLE_S))
         seconds -= IDLE_S
-
-
-def _connector(source: str, address: str, interval_s: float) -> Callable[[], Connection]:
-    """Return what opens the source. A bad address is an error now; absent equipment is not."""
-    if source in ("iw-station", "iw-survey"):
-        read = connections.iw_station if source == "iw-station" else connections.iw_survey
-        return partial(read, address, interval_s)
-    if source == "proc-wireless":
-        path = address if "/" in address else "/proc/net/wireless"
-        return partial(connections.proc_wireless, Path(path), interval_s)
-    if source == "quectel":
-        return partial(connections.quectel_modem, address, interval_s)
-    if source == "oai":
-        return partial(connections.oai_file, _path(address or "nrMAC_stats.log"))
-    if source == "probe":
-        if not address:
-            raise InputError("the probe needs the address of a host that runs 'phyguard kpi --echo'")
-        return partial(probe.probe, *split_address(address, probe.PORT), interval_s)
-    if source != "srsran":
-        raise InputError(f"{source!r} is not a KPI source: they are {', '.join(INTERVALS_S)}, srsran and oai")
-    if address.startswith("ws://"):
-        return partial(srsran_live.websocket, *split_address(address, 8001))
-    if re.fullmatch(r"udp://.*|[^/]*:\d+|[\d.]*", address):
-        return partial(srsran_live.udp, *split_address(address, 55555))
-    if "://" in address:
-        raise InputError(
-            f"{address!r} is not an srsRAN address: give udp://HOST:PORT, ws://HOST:PORT or a file"
-        )
-    return partial(srsran_live.console, _path(address))
-
-
-def _path(address: str) -> Path:
-    try:
-        return Path(address).expanduser()
-    except (RuntimeError, ValueError):
-        raise InputError(f"{address!r} is in the home of an unknown user: give the whole path") from None

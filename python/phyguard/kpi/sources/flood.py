@@ -12,7 +12,7 @@ _BYTES_A_REPORT = 4096
 _BURST_S = 0.5
 
 
-class Allowance:
+class RateLimit:
     """A token bucket, which starts full. What is spent beyond it is paid back before more is allowed."""
 
     def __init__(self, per_s: float = MOST_REPORTS_PER_S) -> None:

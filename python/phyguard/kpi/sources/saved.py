@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 import numpy as np
 
@@ -14,20 +15,11 @@ from ...core.text import text_chunks
 from ..logs.reader import read_log
 from ..schema import NAMES
 from ..stations import Sample, same_station
-from . import oai, quectel, wifi
 from .dumps import Dump, with_first
+from .kinds import kind_of, sniff
 from .sampler import Sampler
-from .srsran import metrics as srsran
 
-READERS: dict[str, tuple[Callable[[Iterable[str]], Iterator[Dump]], str]] = {
-    "iw-station": (wifi.parse_station, "station of 'iw dev wlan0 station dump'"),
-    "iw-survey": (wifi.parse_survey, "channel marked [in use] of 'iw dev wlan0 survey dump'"),
-    "proc-wireless": (wifi.parse_proc, "table of /proc/net/wireless"),
-    "quectel": (quectel.parse, 'measurement such as the reply to AT+QENG="servingcell"'),
-    "srsran": (srsran.parse, "srsRAN metrics, as JSON or as the console's table"),
-    "oai": (oai.parse, "UE statistics of nrMAC_stats.log"),
-}
-"""Each kind of equipment: its parser, and what that looks for."""
+_SNIFFED_CHARS = 20_000
 _DUMPS_AT_ONCE = 256
 
 
@@ -41,7 +33,7 @@ def read_saved(
     """Yield a file's samples.
 
     Args:
-        source: a key of ``READERS``, or ``table`` for a log.
+        source: a key of ``kinds.SOURCES``, or ``table`` for a log.
         interval_s: the time between dumps that carry none.
         columns: for a log, as for ``read_log``.
     """
@@ -53,7 +45,14 @@ def read_saved(
 
 
 def _from_log(path: PathLike, columns: Mapping[str, str] | None, station: str) -> Iterator[Sample]:
-    for piece in read_log(path, columns, station).pieces():
+    try:
+        kpis = read_log(path, columns, station)
+    except InputError as error:
+        # A pipe cannot be read again.
+        if not columns and Path(path).is_file() and (advice := _advice(next(text_chunks(path)))):
+            raise InputError(f"{error}. It looks like equipment's own output{advice}") from None
+        raise
+    for piece in kpis.pieces():
         present = ~np.isnan(piece.values)
         used = np.flatnonzero(present.any(axis=0))
         names = ["time", *(NAMES[index] for index in used)]
@@ -65,9 +64,11 @@ def _from_log(path: PathLike, columns: Mapping[str, str] | None, station: str) -
 
 def _from_dumps(path: PathLike, source: str, station: str, interval_s: float | None) -> Iterator[Sample]:
     """The dumps are put aside first, since what the first one means depends on the rest."""
-    parse, sought = READERS[source]
+    kind = kind_of(source)
+    if not kind.parser:
+        raise InputError(f"the {source} is live only: read what it printed with --source table")
     first, chunks = with_first(text_chunks(path))
-    dumps, spool, slots = parse(chunks), Spool(path), []
+    dumps, spool, slots = kind.parse(chunks), Spool(path), []
     stations: dict[str, None] = {}
     total = timed = 0
     while batch := list(itertools.islice(dumps, _DUMPS_AT_ONCE)):
@@ -77,8 +78,7 @@ def _from_dumps(path: PathLike, source: str, station: str, interval_s: float | N
                 stations[name] = None
         slots.append(spool.put_json([(dump.time_s, dump.readings) for dump in batch]))
     if not total:
-        others = [kind for kind, (other, _) in READERS.items() if any(other([first[:20_000]]))]
-        raise InputError(f"{path} holds no {sought}" + (f": try --source {others[0]}" if others else ""))
+        raise InputError(f"{path} holds no {kind.sought}{_advice(first)}")
     sampler = Sampler(str(path), station)
     sampler.expect(stations)
     if 0 < timed < total:
@@ -90,3 +90,8 @@ def _from_dumps(path: PathLike, source: str, station: str, interval_s: float | N
         # A rate is never worked out from a step that was only assumed.
         clock_s = dump.time_s if timed else round(count * interval_s, 6) if interval_s else None
         yield {"time": float(count) if clock_s is None else clock_s, **sampler.sample(dump, clock_s)}
+
+
+def _advice(text: str) -> str:
+    source = sniff(text[:_SNIFFED_CHARS])
+    return f": try --source {source}" if source else ""

@@ -1,10 +1,31 @@
 """Reads Linux Wi-Fi statistics: ``iw station dump``, ``iw survey dump`` and /proc/net/wireless."""
 
+import os
 import re
+import shutil
+import subprocess
+import time
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
-from ..limits import is_possible
-from .dumps import NUMBER, Dump, Reading, add_reading, finished, is_new, stamped_lines, to_number, with_first
+from ....core.errors import InputError
+from ...limits import is_possible
+from ..dumps import (
+    NUMBER,
+    Connection,
+    Dump,
+    Garbled,
+    Reading,
+    add_reading,
+    as_text,
+    finished,
+    is_new,
+    latest,
+    stamped_lines,
+    to_number,
+    with_first,
+)
+from ..polling import REPLY_S, poll_times, read_statistics, the_only
 
 _STATION_FIELDS = {
     "signal": "rssi_dbm",
@@ -136,3 +157,60 @@ def _add_channel_and_snr(reading: Reading) -> None:
         reading["channel_hz"] = megahertz * 1e6
     if all(is_possible(kpi, reading.get(kpi)) for kpi in ("rssi_dbm", "noise_dbm")):
         reading["snr_db"] = reading["rssi_dbm"] - reading["noise_dbm"]
+
+
+def _iw(interface: str, subject: str) -> str:
+    program = shutil.which("iw", path=f"{os.environ.get('PATH', os.defpath)}:/usr/sbin:/sbin")
+    if not program:
+        raise InputError("the iw program is not installed: apt install iw")
+    if not interface:
+        found = [path.parent.name for path in Path("/sys/class/net").glob("*/phy80211")]
+        interface = the_only("Wi-Fi interface", found, "wlan0")
+    command = [program, "dev", interface, subject, "dump"]
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=2, check=False)
+    except subprocess.TimeoutExpired:
+        raise InputError("iw does not answer") from None
+    if done.returncode:
+        raise InputError(f"iw failed: {as_text(done.stderr or done.stdout)[:200]}")
+    return as_text(done.stdout)
+
+
+def connect_station(interface: str, interval_s: float) -> Connection:
+    survey, survey_s = "", -1.0
+    for wait_s in poll_times(interval_s):
+        yield wait_s
+        if wait_s:
+            continue
+        text = _iw(interface, "station")
+        yield latest(parse_station([text, "\n", survey])) or (Garbled(text) if text.strip() else Dump())
+        if time.monotonic() - survey_s >= 1:  # for the noise, and so the SNR, and for the channel
+            survey_s = time.monotonic()
+            yield REPLY_S
+            try:
+                survey = _iw(interface, "survey")
+            except InputError:  # many drivers keep no survey
+                survey = ""
+
+
+def connect_survey(interface: str, interval_s: float) -> Connection:
+    for wait_s in poll_times(interval_s):
+        yield wait_s
+        if wait_s:
+            continue
+        text = _iw(interface, "survey")
+        if not (dump := latest(parse_survey([text]))):
+            raise InputError(
+                "the survey has no channel in use: the interface is down, or its driver keeps none"
+            )
+        yield dump
+
+
+def connect_proc(address: str, interval_s: float) -> Connection:
+    path = Path(address if "/" in address else "/proc/net/wireless")
+    for wait_s in poll_times(interval_s):
+        yield wait_s
+        if wait_s:
+            continue
+        text = read_statistics(path)
+        yield latest(parse_proc([text])) or Garbled(text)

@@ -1,9 +1,25 @@
 """Reads the MAC statistics of an OpenAirInterface gNB, from nrMAC_stats.log or its console."""
 
 import re
+import time
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
-from .dumps import NUMBER, Dump, Reading, add_reading, finished, is_new, numbers_in, stamped_lines
+from ..dumps import (
+    IDLE_S,
+    NUMBER,
+    Connection,
+    Dump,
+    Garbled,
+    Reading,
+    add_reading,
+    finished,
+    is_new,
+    latest,
+    numbers_in,
+    stamped_lines,
+)
+from ..polling import file_at, read_statistics
 
 _UE = re.compile(r"UE (?:ID \d+ )?RNTI (?:0x)?([0-9a-fA-F]{1,4})\b")
 _DETAIL = re.compile(r"UE ([0-9a-fA-F]+): ")
@@ -68,3 +84,22 @@ def _with_rates(dump: Dump) -> Dump:
             if (mbps := reading.pop(goodput, None)) is not None:
                 reading[rate] = round(mbps * 1e6 / 8)
     return dump
+
+
+def connect(address: str, interval_s: float) -> Connection:
+    return _follow(file_at(address or "nrMAC_stats.log"))
+
+
+def _follow(path: Path) -> Connection:
+    """The gNB rewrites the file every second. One that is not rewritten was left by a gNB that has gone."""
+    taken = seen = path.stat().st_mtime_ns
+    while True:
+        yield IDLE_S
+        time.sleep(IDLE_S)
+        text, before, seen = read_statistics(path), seen, path.stat().st_mtime_ns
+        if seen == taken or seen != before:  # old, or perhaps half written
+            continue
+        taken = seen
+        # Without UEs, the file is empty or has only the scheduler's timings.
+        idle = not text.strip() or re.search(r"\d us;|scheduling|scheduler", text)
+        yield latest(parse([text])) or (Dump() if idle else Garbled(text))

@@ -11,10 +11,11 @@ from collections import deque
 from contextlib import suppress
 from itertools import takewhile
 
-from ...core.errors import InputError
-from .dumps import IDLE_S, Connection, Dump, Reading, Skipped
-from .flood import Allowance
-from .network import udp_socket
+from ....core.addresses import split_address
+from ....core.errors import InputError
+from ..dumps import IDLE_S, Connection, Dump, Reading, Skipped
+from ..flood import RateLimit
+from ..udp import udp_socket
 
 PORT = 47474
 TIMEOUT_S = 1.0
@@ -79,10 +80,16 @@ class ProbeStatistics:
         return {"packet_loss": sum(self._lost) / len(self._lost)}
 
 
-def probe(host: str, port: int, interval_s: float) -> Connection:
+def connect(address: str, interval_s: float) -> Connection:
+    if not address:
+        raise InputError("the probe needs the address of a host that runs 'phyguard kpi --echo'")
+    return _probe(*split_address(address, PORT), interval_s)
+
+
+def _probe(host: str, port: int, interval_s: float) -> Connection:
     """Probe a responder, and yield a dump for each echo or loss."""
     statistics, token, number = ProbeStatistics(), os.urandom(8), 0
-    allowance = Allowance()
+    rate_limit = RateLimit()
     with udp_socket(host, port, listen=False) as udp:
         udp.setblocking(False)
         due_s = time.monotonic()
@@ -98,7 +105,7 @@ def probe(host: str, port: int, interval_s: float) -> Connection:
                     packet = udp.recv(64)
                     if len(packet) == _PACKET.size and packet[4:12] == token:
                         reading = statistics.echoed(_PACKET.unpack(packet)[2], time.monotonic())
-                    if not reading and not allowance.admits():
+                    if not reading and not rate_limit.admits():
                         yield Skipped(1)
                         time.sleep(0.001)
             except ConnectionRefusedError:  # the host answered, so the link works

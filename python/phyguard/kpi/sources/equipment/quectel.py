@@ -1,17 +1,22 @@
-"""Reads the replies of a Quectel RM5xx modem to ``AT+QENG``, ``AT+QNWCFG``, ``AT+QRSRP`` and ``AT+QSINR``."""
+"""Asks a Quectel RM5xx modem, and reads its replies to ``AT+QENG``, ``AT+QNWCFG``, ``AT+QRSRP`` and ``AT+QSINR``."""
 
 import re
-from collections.abc import Iterable, Iterator
+import select
+import time
+from collections.abc import Generator, Iterable, Iterator
+from pathlib import Path
+from typing import Any
 
-from ..limits import is_possible
+from ...limits import is_possible
+from ..dumps import IDLE_S, Connection, Dump, Garbled, Reading, as_text, latest, stamped_lines, to_number
+from ..polling import REPLY_S, poll_times, the_only
 from .channels import earfcn_hz, nr_arfcn_hz
-from .dumps import Dump, Reading, stamped_lines, to_number
 
 _REPLY = re.compile(r"\+(QENG|QNWCFG|QRSRP|QRSRQ|QSINR):\s*(.*)")
 _PER_ANTENNA = {"QRSRP": "rsrp_dbm", "QRSRQ": "rsrq_db", "QSINR": "snr_db"}
 _STATES = {"SEARCH": 0, "LIMSRV": 0, "NOCONN": 1, "CONNECT": 1}  # NOCONN is registered and idle
 
-Round = dict[tuple[str, str], Reading]
+ReplyRound = dict[tuple[str, str], Reading]
 """One round of questions: what each command said of ``LTE``, ``NR`` or (empty) the link as a whole."""
 
 
@@ -20,9 +25,9 @@ def parse(chunks: Iterable[str]) -> Iterator[Dump]:
     return (Dump(time_s, [reading]) for time_s, parts in _rounds(chunks) if (reading := _merge(parts)))
 
 
-def _rounds(chunks: Iterable[str]) -> Iterator[tuple[float | None, Round]]:
+def _rounds(chunks: Iterable[str]) -> Iterator[tuple[float | None, ReplyRound]]:
     """A round ends where a reply comes again."""
-    current: Round = {}
+    current: ReplyRound = {}
     began_s = None
     for time_s, line in stamped_lines(chunks):
         if match := _REPLY.search(line):
@@ -35,7 +40,7 @@ def _rounds(chunks: Iterable[str]) -> Iterator[tuple[float | None, Round]]:
     yield began_s, current
 
 
-def _parts(command: str, fields: list[str]) -> Round:
+def _parts(command: str, fields: list[str]) -> ReplyRound:
     if command in _PER_ANTENNA:
         kpi, radio = _PER_ANTENNA[command], "NR" if fields[-1].startswith("NR") else "LTE"
         antennas = [value for value in map(to_number, fields) if is_possible(kpi, value)]
@@ -46,7 +51,7 @@ def _parts(command: str, fields: list[str]) -> Round:
         mcs, rank, cqi = map(to_number, fields[1:4])
         report = {"dl_mcs": mcs, "cqi": cqi, "rank": rank} if mcs or rank or cqi else {}  # zeros: no report
         return {(command, "NR" if fields[0] == "nr5g_csi" else "LTE"): report}
-    parts: Round = {}
+    parts: ReplyRound = {}
     if fields[0] == "servingcell" and len(fields) > 1 and fields[1] in _STATES:
         parts[command, ""] = {"link_up": _STATES[fields[1]], "state": fields[1]}
         fields = fields[2:] or [""]
@@ -73,7 +78,7 @@ def _parts(command: str, fields: list[str]) -> Round:
     return parts
 
 
-def _merge(parts: Round) -> Reading:
+def _merge(parts: ReplyRound) -> Reading:
     """The KPIs are those of NR where it is measured; those of its LTE anchor then start with ``lte_``."""
     radios: dict[str, Reading] = {"": {}, "LTE": {}, "NR": {}}
     for (_, radio), part in sorted(parts.items(), key=lambda item: item[0][0] != "QENG"):
@@ -81,3 +86,35 @@ def _merge(parts: Round) -> Reading:
     if not any(is_possible(kpi, radios["NR"].get(kpi)) for kpi in ("rsrp_dbm", "rsrq_db", "snr_db", "cqi")):
         return radios[""] | (radios["LTE"] or radios["NR"])
     return radios[""] | radios["NR"] | {f"lte_{key}": v for key, v in radios["LTE"].items() if key != "rat"}
+
+
+def connect(port: str, interval_s: float) -> Connection:
+    """Only asks: it sends no command that changes a setting of the modem."""
+    import serial
+
+    found = [str(path) for path in Path("/dev/serial/by-id").glob("*Quectel*-if02*")] if not port else []
+    port = port or the_only("Quectel AT port", found, "/dev/ttyUSB2")
+    with serial.Serial(port, 115200, timeout=0, write_timeout=REPLY_S, exclusive=True) as modem:
+        for wait_s in poll_times(interval_s):
+            yield wait_s
+            if wait_s:
+                continue
+            reply = yield from _ask(modem, 'AT+QENG="servingcell"')
+            dump = latest(parse([reply]))
+            if dump and (rat := dump.readings[0].get("rat")):
+                reply += yield from _ask(modem, f'AT+QNWCFG="{"lte" if rat == "LTE" else "nr5g"}_csi"')
+                dump = latest(parse([reply]))
+            if reply:
+                yield dump or Garbled(reply)
+
+
+def _ask(modem: Any, command: str) -> Generator[float, None, str]:
+    """Return the reply's whole lines, which end with OK or ERROR unless the modem is late."""
+    modem.read(1 << 16)  # a late reply, or a notice that nobody asked for
+    modem.write(f"{command}\r".encode())
+    reply, deadline_s = b"", time.monotonic() + REPLY_S
+    while not re.search(rb"(\bOK|ERROR[^\r\n]*)\r?\n", reply[-4096:]) and time.monotonic() < deadline_s:
+        yield IDLE_S
+        if select.select([modem], [], [], IDLE_S)[0]:
+            reply = reply[-65536:] + modem.read(4096)
+    return as_text(reply[: reply.rfind(b"\n") + 1] or reply[:20])

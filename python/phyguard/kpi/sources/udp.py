@@ -24,7 +24,7 @@ def udp_socket(host: str, port: int, listen: bool) -> socket.socket:
     return udp
 
 
-class Inbox:
+class DatagramReader:
     """Reads what has gathered on a UDP socket. The kernel says when each datagram came, and how many it lost."""
 
     def __init__(self, udp: socket.socket) -> None:

@@ -10,13 +10,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ....core.addresses import join_address
-from ....core.errors import InputError
-from ..dumps import IDLE_S, Connection, Dump, Garbled, Skipped, as_text, latest
-from ..flood import Allowance
-from ..network import Inbox, udp_socket
+from .....core.addresses import join_address, split_address
+from .....core.errors import InputError
+from ...dumps import IDLE_S, Connection, Dump, Garbled, Skipped, as_text, latest
+from ...flood import RateLimit
+from ...polling import file_at
+from ...udp import DatagramReader, udp_socket
 from . import metrics as srsran
 
+_UDP_PORT, _WEBSOCKET_PORT = 55555, 8001
 _GATHER_S = 0.02
 """Waking for each datagram of a fast gNB would cost more than reading it."""
 _CONSOLE_BYTES = 1 << 16
@@ -26,33 +28,45 @@ _AT_HAND_S = 0.0003
 _REPORT_START = re.compile(r'\s*\{\s*"timestamp"')
 
 
-def _dumps(messages: list[dict], text: str, allowance: Allowance) -> Iterator[Dump | Garbled | Skipped]:
+def connect(address: str, interval_s: float) -> Connection:
+    if address.startswith("ws://"):
+        return _websocket(*split_address(address, _WEBSOCKET_PORT))
+    if re.fullmatch(r"udp://.*|[^/]*:\d+|[\d.]*", address):
+        return _udp(*split_address(address, _UDP_PORT))
+    if "://" in address:
+        raise InputError(
+            f"{address!r} is not an srsRAN address: give udp://HOST:PORT, ws://HOST:PORT or a file"
+        )
+    return _console(file_at(address))
+
+
+def _dumps(messages: list[dict], text: str, rate_limit: RateLimit) -> Iterator[Dump | Garbled | Skipped]:
     """Yield what a datagram or frame holds. Its first message has been admitted already."""
     if not messages:
         yield Garbled(text)
     for at, message in enumerate(messages):
-        if at and not allowance.admits():
+        if at and not rate_limit.admits():
             yield Skipped(len(messages) - at)
             return
         if dump := srsran.from_message(message, timed=False):
             yield dump
 
 
-def udp(host: str, port: int) -> Connection:
+def _udp(host: str, port: int) -> Connection:
     """A report may span datagrams, and a datagram may hold several."""
-    pending, allowance = "", Allowance()
+    pending, rate_limit = "", RateLimit()
     with udp_socket(host, port, listen=True) as listener:
-        inbox = Inbox(listener)
+        reader = DatagramReader(listener)
         while True:
-            datagrams, skipped = inbox.take()
+            datagrams, skipped = reader.take()
             for data, arrived_s in datagrams:
-                if not allowance.admits(len(data)):
+                if not rate_limit.admits(len(data)):
                     pending, skipped = "", skipped + 1
                     continue
                 text = as_text(data)
                 fresh = not pending or _REPORT_START.match(text) or len(pending) > srsran.MOST_MESSAGE_CHARS
                 messages, pending = srsran.split_messages(text if fresh else pending + text)
-                for item in _dumps(messages, text, allowance):
+                for item in _dumps(messages, text, rate_limit):
                     if isinstance(item, Dump):
                         item.arrived_s = arrived_s
                     yield item
@@ -65,25 +79,25 @@ def udp(host: str, port: int) -> Connection:
                 select.select([listener], [], [], IDLE_S)
 
 
-def websocket(host: str, port: int) -> Connection:
+def _websocket(host: str, port: int) -> Connection:
     """Even skipping a frame is costly, and a backlog would be stale. So in a flood it subscribes afresh."""
-    from websockets.sync.client import connect
+    from websockets.sync import client
 
     url = f"ws://{join_address(host, port)}"
-    allowance = Allowance()
+    rate_limit = RateLimit()
     while True:
         tcp = socket.create_connection((host, port), timeout=2)  # else the library would ask a proxy
         tcp.settimeout(None)
-        with tcp, connect(url, sock=tcp, open_timeout=2, close_timeout=0.2) as peer:
+        with tcp, client.connect(url, sock=tcp, open_timeout=2, close_timeout=0.2) as peer:
             peer.send(json.dumps({"cmd": "metrics_subscribe"}))
-            yield from _until_flooded(peer, allowance)
+            yield from _until_flooded(peer, rate_limit)
             yield IDLE_S
         for _ in range(10):
             time.sleep(IDLE_S)
             yield IDLE_S
 
 
-def _until_flooded(peer: Any, allowance: Allowance) -> Connection:
+def _until_flooded(peer: Any, rate_limit: RateLimit) -> Connection:
     skipped, wait_s, caught_up_s = 0, IDLE_S, time.monotonic()
     while skipped < _MOST_SKIPPED and time.monotonic() - caught_up_s < _MOST_BEHIND_S:
         yield wait_s
@@ -95,18 +109,18 @@ def _until_flooded(peer: Any, allowance: Allowance) -> Connection:
         if (now_s := time.monotonic()) - asked_s > _AT_HAND_S:
             caught_up_s = now_s
         wait_s = _GATHER_S / 4 if data else IDLE_S
-        if data and allowance.admits(len(data)):
+        if data and rate_limit.admits(len(data)):
             text = data if isinstance(data, str) else as_text(data)
-            yield from _dumps(srsran.split_messages(text)[0], text, allowance)
+            yield from _dumps(srsran.split_messages(text)[0], text, rate_limit)
         elif data:
             skipped += 1 + len(data) // 4096
             yield Skipped(1)
     yield Skipped(1)  # and an unknown number that were still on their way
 
 
-def console(path: Path) -> Connection:
+def _console(path: Path) -> Connection:
     """Follows a file that the gNB's console is written to, from its end. Only the latest table matters."""
-    table = srsran.Console()
+    table = srsran.ConsoleTable()
     with path.open("rb") as file:
         file.seek(max(0, file.seek(0, os.SEEK_END) - _CONSOLE_BYTES))
         latest(table.parse([as_text(file.read(_CONSOLE_BYTES))]))  # for its header

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ..dumps import (
+from ...dumps import (
     Dump,
     Reading,
     add_reading,
@@ -36,7 +36,7 @@ def parse(chunks: Iterable[str]) -> Iterator[Dump]:
     """Yield a dump for each report on the cells."""
     (first, chunks), pending = with_first(chunks), ""
     if not re.search(r'"(ue_list|cells)"', first):
-        yield from Console().parse(chunks)
+        yield from ConsoleTable().parse(chunks)
     for chunk in chunks:
         messages, pending = split_messages(pending[-MOST_MESSAGE_CHARS:] + chunk)
         yield from filter(None, map(from_message, messages))
@@ -101,7 +101,7 @@ def _reading(fields: dict[str, Any]) -> Reading:
     return reading
 
 
-class Console:
+class ConsoleTable:
     """The table that the gNB prints after ``t``. Its columns vary by release, so the header is remembered."""
 
     def __init__(self) -> None:
