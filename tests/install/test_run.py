@@ -23,7 +23,16 @@ def build_editable(folder, *_, **__):
         builds.write("x")
     return os.path.basename(shutil.copy(glob.glob("gr_phyguard-*.whl")[0], folder))
 """
-MAIN = "import onnxruntime, sys\ndef main(): print(onnxruntime.BUILD, *sys.argv[1:])"
+MAIN = "import helper, onnxruntime, sys\ndef main(): print(onnxruntime.BUILD, *sys.argv[1:])"
+REQUIRES = """\
+Requires-Dist: onnxruntime>=1.18
+Requires-Dist: helper
+Provides-Extra: train
+Requires-Dist: torch; extra == "train"
+Requires-Dist: pyarrow; extra == "train"
+Provides-Extra: fleet
+Requires-Dist: gr-phyguard[train]; extra == "fleet"
+"""
 
 
 def write_wheel(folder, name, version, files, requires="", entry_points=""):
@@ -51,10 +60,10 @@ class Project:
         (self.root / "pyproject.toml").write_text(PYPROJECT)
         (self.root / "backend.py").write_text(BACKEND)
         script = "[console_scripts]\nphyguard = stand_in:main\n"
-        write_wheel(
-            self.root, "gr_phyguard", "1", {"stand_in.py": MAIN}, "Requires-Dist: onnxruntime>=1.18\n", script
-        )
+        write_wheel(self.root, "gr_phyguard", "1", {"stand_in.py": MAIN}, REQUIRES, script)
         write_wheel(self.wheels, "onnxruntime", "1.30.0", {"onnxruntime.py": "BUILD = 'cpu'"})
+        for name, version in (("helper", "1"), ("torch", "1"), ("pyarrow", "20"), ("pyarrow", "21")):
+            write_wheel(self.wheels, name, version, {f"{name}.py": ""})
         # Lending our pip to the new environment saves the seconds that each copy of it would cost.
         (tools / "pip").symlink_to(pip.__path__[0])
         (tools / "pip-99.dist-info").mkdir()
@@ -86,6 +95,20 @@ class Project:
         out, self.log = process.communicate()
         return process.returncode, out.strip()
 
+    @property
+    def site(self):
+        return next(self.root.glob(".venv/lib/*/site-packages"))
+
+    def installed(self):
+        return {path.stem for path in self.site.glob("*.dist-info")} - {"gr_phyguard-1", "helper-1"}
+
+    def add_record_of_an_earlier_run(self, version):
+        record = self.site / f"onnxruntime-{version}.dist-info"
+        record.mkdir()
+        (record / "STANDS_FOR_GPU_BUILD").touch()
+        (record / "METADATA").write_text(f"Metadata-Version: 2.1\nName: onnxruntime\nVersion: {version}\n")
+        (record / "RECORD").write_text(f"{record.name}/METADATA,,\n{record.name}/STANDS_FOR_GPU_BUILD,,\n")
+
     def install_gpu_build(self, version):
         subprocess.run(
             [self.env["PHYGUARD_PYTHON"], "-m", "venv", "--system-site-packages", self.root / ".venv"],
@@ -93,7 +116,7 @@ class Project:
         )
         wheel = write_wheel(self.root, "onnxruntime_gpu", version, {"onnxruntime.py": "BUILD = 'gpu'"})
         with zipfile.ZipFile(wheel) as archive:
-            archive.extractall(next(self.root.glob(".venv/lib/*/site-packages")))
+            archive.extractall(self.site)
 
 
 @pytest.fixture
@@ -115,19 +138,28 @@ def test_two_runs_at_once_mend_a_half_made_venv_and_install_once(project):
     assert (project.root / "builds").read_text() == "x"
 
 
-def test_a_gpu_build_of_onnxruntime_is_kept(project):
+def test_a_gpu_build_of_onnxruntime_is_kept_and_the_rest_installed_within_the_constraints(project):
     project.install_gpu_build("1.23.0")
+    project.add_record_of_an_earlier_run("1.23.0")
     assert project.run("demo") == (0, "gpu demo"), project.log
-    (project.root / "pyproject.toml").write_text(f"{PYPROJECT}\n# a new release")
-    assert project.run("demo") == (0, "gpu demo"), project.log
-    assert (project.root / "builds").read_text() == "xx"
+    assert project.installed() == {"onnxruntime_gpu-1.23.0"}
+    assert project.run("fleet") == (0, "gpu fleet"), project.log
+    assert project.installed() == {"onnxruntime_gpu-1.23.0", "torch-1", "pyarrow-20"}
+
+
+def test_once_the_gpu_build_is_gone_the_record_of_an_earlier_run_does_not_keep_the_cpus_out(project):
+    project.install_gpu_build("1.23.0")
+    project.add_record_of_an_earlier_run("1.23.0")
+    shutil.rmtree(project.site / "onnxruntime_gpu-1.23.0.dist-info")
+    (project.site / "onnxruntime.py").unlink()
+    assert project.run("demo") == (0, "cpu demo"), project.log
 
 
 def test_a_gpu_build_that_is_too_old_stops_the_install_and_is_kept(project):
     project.install_gpu_build("1.17.0")
     assert project.run("demo") == (1, "")
-    assert "onnxruntime>=1.18" in project.log
-    assert next(project.root.glob(".venv/lib/*/site-packages/onnxruntime.py")).read_text() == "BUILD = 'gpu'"
+    assert "onnxruntime-gpu>=1.18" in project.log
+    assert (project.site / "onnxruntime.py").read_text() == "BUILD = 'gpu'"
 
 
 def test_a_python_without_gnu_radio_is_refused(project):
