@@ -1,17 +1,19 @@
 """``phyguard doctor``. Radios are mocks and the USB bus is a folder: no device is opened."""
 
 import os
+import subprocess
 from importlib import metadata
 
 import numpy as np
 import onnxruntime
 import pytest
 from gnuradio import blocks
-from gnuradio.phyguard.cli import doctor
+from gnuradio.phyguard import doctor
 from gnuradio.phyguard.core.errors import InputError
 from gnuradio.phyguard.doctor import install as _doctor
 from gnuradio.phyguard.doctor import radio as _doctor_radio
 from gnuradio.phyguard.flowgraphs import companion, jamming, self_test
+from support import PHYGUARD
 
 
 def by_check(result):
@@ -38,9 +40,19 @@ def test_without_gnu_radio_it_says_how_to_get_it(cli, monkeypatch, tmp_path):
     assert "ok    ONNX Runtime" in result.out
 
 
+def test_a_broken_numpy_is_reported_and_the_radio_left_alone(monkeypatch, tmp_path):
+    (tmp_path / "numpy.py").write_text("raise ImportError('damaged')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    result = subprocess.run([*PHYGUARD, "doctor", "--radio"], capture_output=True, text=True)
+    assert result.returncode == 1
+    assert "fail  NumPy" in result.stdout and "UHD images" not in result.stdout
+
+
 def test_numpy_2_beside_an_older_gnu_radio_fails(monkeypatch):
     broken = False, "ImportError: numpy.core.multiarray failed to import"
-    monkeypatch.setattr(_doctor, "_ask", lambda code: broken if "gnuradio" in code else (True, "2.2.6"))
+    monkeypatch.setattr(
+        _doctor, "_run_python", lambda code: broken if "gnuradio" in code else (True, "2.2.6")
+    )
     finding = _doctor._numpy()
     assert finding.status == "fail"
     assert finding.fix == _doctor.pip_command()
@@ -172,7 +184,9 @@ def test_usb_2_and_missing_rules(bench, problems):
         "udev rules": "warn",
         "USB 3": "warn",
     }
-    assert _doctor_radio._speed(_doctor_radio._usb_devices(), jamming.Radio(rate_hz=20e6)).status == "fail"
+    assert (
+        _doctor_radio._usb_speed(_doctor_radio._usb_devices(), jamming.Radio(rate_hz=20e6)).status == "fail"
+    )
 
 
 def test_an_antenna_on_the_other_port(bench, problems):

@@ -41,7 +41,7 @@ def gpu_providers() -> list[str]:
     return [name for name in ("cuda", "tensorrt") if PROVIDERS[name] in onnxruntime.get_available_providers()]
 
 
-class Helper(Child):
+class ReportingChild(Child):
     """Runs ``module:function``, and keeps what it reports in ``records``."""
 
     def __init__(self, target: str, *arguments: Any, **options: Any) -> None:
@@ -57,7 +57,7 @@ class Helper(Child):
         if self.status:
             raise ChildProcessError(self.last_words())
 
-    def __enter__(self) -> "Helper":
+    def __enter__(self) -> "ReportingChild":
         return self
 
     def stop(self) -> None:
@@ -71,16 +71,16 @@ class Helper(Child):
             self.records.append(json.loads(line.removeprefix(_MARK)))
 
 
-def start_training(model: Model, folder: Path) -> Helper:
+def start_training(model: Model, folder: Path) -> ReportingChild:
     """Train with a node's default priority and threads. Each record has the totals so far."""
-    return Helper(
+    return ReportingChild(
         f"{__name__}:train", model.source, folder, own_session=True, OMP_NUM_THREADS=str(NodeSettings.threads)
     )
 
 
-def start_checks(model: Model, folder: Path) -> Helper:
+def start_checks(model: Model, folder: Path) -> ReportingChild:
     """Compare each GPU provider with the CPU. TensorRT may build for minutes, so only if it is in use."""
-    return Helper(
+    return ReportingChild(
         f"{__name__}:check",
         model.source,
         folder,

@@ -1,32 +1,26 @@
 """``phyguard bench``: the sample rate and latency that this machine can hold."""
 
 import argparse
-import math
-import os
-import time
 
-from ..core.errors import InputError
+from ..bench import BenchSettings, run_bench
+from ..bench.settings import TRIAL_S
 from ..core.log import log
-from ..kpi.sources.flood import MOST_SAMPLES_PER_S
 from .options.common import add_model_options, hertz, positive
 from .printing import Record, add_json_option, results
-
-_TRIAL_S = 4.0
-_LIMIT_S = 52.0
-"""With the defaults, measuring ends this long after the start. The rest of the minute is for stopping."""
-_LONGEST_TRIAL_S = 86_400
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rate", type=hertz, nargs="+", help="try these (default: search from 1M to 61.44M)")
-    parser.add_argument(
-        "--duration", type=positive, metavar="S", help=f"at each rate (default: {_TRIAL_S:g})"
-    )
+    parser.add_argument("--duration", type=positive, metavar="S", help=f"at each rate (default: {TRIAL_S:g})")
     parser.add_argument(
         "--hop", type=positive, metavar="S", help="seconds between verdicts (default: the window)"
     )
     parser.add_argument(
-        "--kpi-rate", type=float, default=1000.0, metavar="HZ", help="KPI samples a second (default: 1000)"
+        "--kpi-rate",
+        type=float,
+        default=BenchSettings.kpi_rate_hz,
+        metavar="HZ",
+        help="KPI samples a second (default: %(default)g)",
     )
     add_model_options(parser)
     parser.add_argument(
@@ -36,57 +30,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    deadline_s = math.inf if args.rate or args.duration else time.monotonic() + _LIMIT_S
-    if (args.duration or 0) > _LONGEST_TRIAL_S:
-        raise InputError(
-            f"--duration is {args.duration:g} s: give at most {_LONGEST_TRIAL_S}, which is a day"
-        )
-    if not 0 <= args.kpi_rate <= MOST_SAMPLES_PER_S:
-        raise InputError(f"--kpi-rate is {args.kpi_rate:g}: give 0 to {MOST_SAMPLES_PER_S} samples a second")
-
-    from contextlib import closing
-
-    from ..bench.steps import RATES_HZ, Steps
-    from ..core.files import scratch_folder
-    from ..core.machine import GpuWatch, memory_mb, power_mode
-    from ..flowgraphs.bench import Bench
-    from ..jamming.rows import check_rate
-    from ..models.model import Model
-
-    for rate_hz in args.rate or ():
-        check_rate(rate_hz)
-    model = Model.load(args.model, args.provider)
-    window_s = model.spec.window_s
-    duration_s, hop_s = args.duration or max(_TRIAL_S, 2 * window_s), args.hop or window_s
-    if duration_s < 2 * window_s:
-        raise InputError(f"--duration must be at least two windows, which is {2 * window_s:g} s")
-    with results(args.json, _text) as show, scratch_folder() as folder, closing(GpuWatch()) as gpu:
-        steps = Steps(Bench(folder, model, hop_s, args.kpi_rate), model, folder, gpu, duration_s, deadline_s)
-        alone = steps.detect(args.rate)
-        if (load := os.getloadavg()[0]) > (os.cpu_count() or 1) and not all(
-            t["held"] for t in alone["trials"]
-        ):
-            log.warning("the load average is %.1f: with other programs stopped, more may hold", load)
-        held_hz = sorted({rate_hz for rate_hz in args.rate or RATES_HZ if rate_hz <= (alone["rate_hz"] or 0)})
-        training = steps.detect_beside_training(held_hz) if args.training and held_hz else None
-        checks = steps.check_gpu()
-        show(
-            alone
-            | {
-                "window_s": window_s,
-                "hop_s": hop_s,
-                "kpi_rate_hz": args.kpi_rate,
-                "model": model.id,
-                "provider": model.provider,
-                "peak_memory_mb": memory_mb(peak=True),
-                "training": training,
-                "gpu": gpu.name,
-                "gpu_checks": checks,
-                "power_mode": power_mode(),
-                "notes": steps.notes,
-            }
-        )
-    if wrong := any(check["agrees"] is False for check in checks):
+    settings = BenchSettings(
+        rates_hz=args.rate or (),
+        duration_s=args.duration,
+        hop_s=args.hop,
+        kpi_rate_hz=args.kpi_rate,
+        model=args.model or "",
+        provider=args.provider,
+        training=args.training,
+    )
+    with results(args.json, _text) as show:
+        show(result := run_bench(settings))
+    if wrong := any(check["agrees"] is False for check in result["gpu_checks"]):
         log.error("the GPU's results differ from the CPU's: use --provider cpu and train --device cpu")
     return int(wrong)
 

@@ -1,9 +1,9 @@
 """``phyguard doctor``: checks the installation, and with ``--radio`` a USRP, and says how to mend each."""
 
 import argparse
-from collections.abc import Iterator
 
-from ..doctor.install import FAIL, Finding, check_installation
+from ..doctor import DoctorSettings, run_doctor
+from ..doctor.finding import FAIL
 from .options.common import hertz
 from .options.radio import add_radio_options, radio_from
 from .printing import Record, add_json_option, results
@@ -22,23 +22,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    failed = False
+    settings, failed = DoctorSettings(radio_from(args) if args.radio else None), False
     with results(args.json, _as_text) as show:
-        for finding in _findings(args):
+        for finding in run_doctor(settings):
             show(finding._asdict())
             failed |= finding.status == FAIL
     return int(failed)
-
-
-def _findings(args: argparse.Namespace) -> Iterator[Finding]:
-    sound = True
-    for finding in check_installation():
-        sound &= finding.status != FAIL
-        yield finding
-    if args.radio and sound:
-        from ..doctor.radio import check_radio
-
-        yield from check_radio(radio_from(args))
 
 
 def _as_text(finding: Record) -> str:

@@ -8,24 +8,14 @@ import sysconfig
 from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
-from typing import NamedTuple
 
 from ..core.errors import describe
 from ..core.log import log
+from .finding import FAIL, OK, WARN, Finding
 
-OK, WARN, FAIL = "ok", "warn", "fail"
 JETSON_RELEASE = Path("/etc/nv_tegra_release")
 
 _OLDEST_GNU_RADIO = (3, 10, 1)
-
-
-class Finding(NamedTuple):
-    """``fail`` stops detection; ``warn`` stops only a part, or slows it."""
-
-    check: str
-    status: str
-    detail: str
-    fix: str | None = None
 
 
 def check_installation() -> Iterator[Finding]:
@@ -54,7 +44,7 @@ def pip_command() -> str:
     return first + shlex.join(words if numpy_2 else [*words, "numpy>=1.26,<2"])
 
 
-def _ask(code: str) -> tuple[bool, str]:
+def _run_python(code: str) -> tuple[bool, str]:
     """Run code in a fresh interpreter, since a library built for another NumPy may crash or hang the one it is in."""
     try:
         done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
@@ -69,7 +59,7 @@ def _is_absent(error: str) -> bool:
 
 
 def _gnu_radio() -> Finding:
-    works, answer = _ask(
+    works, answer = _run_python(
         "from gnuradio import gr; print(gr.major_version(), gr.api_version(), gr.minor_version())"
     )
     if not works:
@@ -85,11 +75,11 @@ def _gnu_radio() -> Finding:
 
 
 def _numpy() -> Finding:
-    works, version = _ask("import numpy; print(numpy.__version__)")
+    works, version = _run_python("import numpy; print(numpy.__version__)")
     if not works:
         return Finding("NumPy", FAIL, f"cannot be imported ({version})", pip_command())
     if not version.startswith("1."):
-        fits, answer = _ask(
+        fits, answer = _run_python(
             "from gnuradio import gr; import numpy, pmt; x = numpy.arange(3, dtype='f4'); "
             "assert pmt.to_python(pmt.to_pmt(x)).tolist() == [0, 1, 2]"
         )
@@ -153,7 +143,7 @@ def _onnx() -> Finding:
 
 
 def _uhd() -> Finding:
-    works, answer = _ask("from gnuradio import uhd; print(uhd.get_version_string())")
+    works, answer = _run_python("from gnuradio import uhd; print(uhd.get_version_string())")
     if works:
         return Finding("UHD", OK, f"{answer}; check a USRP with phyguard doctor --radio")
     fix = "for a USRP, install gr-uhd (apt: gnuradio; conda: gnuradio-uhd)"

@@ -15,7 +15,7 @@ from ..core.units import format_hz, to_db
 from ..flowgraphs.jamming import Feed, WindowFlowgraph
 from ..flowgraphs.radio import Radio
 from ..jamming.window import Window
-from .install import FAIL, OK, WARN, Finding
+from .finding import FAIL, OK, WARN, Finding
 
 ROOT = Path("/")
 PATIENCE_S = 30.0
@@ -38,7 +38,7 @@ _FAINT_DBFS = -65
 _LOUDER_DB = 6
 
 
-class _Heard(NamedTuple):
+class _Reception(NamedTuple):
     mean_dbfs: float
     loudest_dbfs: float
     clipped_share: float
@@ -49,7 +49,7 @@ def check_radio(radio: Radio) -> Iterator[Finding]:
     on_usb = radio.driver == "uhd" and "type=b200" in radio.device_args.replace(" ", "").split(",")
     if on_usb:
         devices = _usb_devices()
-        before = [_images(devices), _presence(devices), _permission(devices)]
+        before = [_images(devices), _usb_device(devices), _udev_rules(devices)]
         yield from before
         if any(finding.status == FAIL for finding in before):
             return
@@ -64,20 +64,23 @@ def check_radio(radio: Radio) -> Iterator[Finding]:
         return
     if on_usb:
         # Until UHD has loaded its firmware, a B200 shows as USB 2 on any port. So ask only now.
-        yield _speed(_usb_devices(), radio)
+        yield _usb_speed(_usb_devices(), radio)
         yield _antenna(heard, radio)
-    yield _stream(heard[ports[0]], radio)
+    yield _overflows(heard[ports[0]], radio)
     yield _headroom(heard[ports[0]], radio)
 
 
-def _read(device: Path, name: str) -> str:
+def _sysfs_value(device: Path, name: str) -> str:
     return (device / name).read_text().strip()
 
 
 def _usb_devices() -> dict[Path, str]:
     """Return the id of each B200 on the bus, by its folder in sysfs."""
     folders = (path.parent for path in sorted((ROOT / "sys/bus/usb/devices").glob("*/idVendor")))
-    ids = {folder: f"{_read(folder, 'idVendor')}:{_read(folder, 'idProduct')}" for folder in folders}
+    ids = {
+        folder: f"{_sysfs_value(folder, 'idVendor')}:{_sysfs_value(folder, 'idProduct')}"
+        for folder in folders
+    }
     return {folder: usb_id for folder, usb_id in ids.items() if usb_id in _IMAGES_BY_USB_ID}
 
 
@@ -95,7 +98,7 @@ def _images(devices: dict[Path, str]) -> Finding:
     return Finding("UHD images", OK, str(folder))
 
 
-def _presence(devices: dict[Path, str]) -> Finding:
+def _usb_device(devices: dict[Path, str]) -> Finding:
     if devices:
         return Finding(
             "USB device", OK, ", ".join(f"{usb_id} at {path.name}" for path, usb_id in devices.items())
@@ -106,10 +109,13 @@ def _presence(devices: dict[Path, str]) -> Finding:
     return Finding("USB device", FAIL, "no B200 or B210 is on the bus", fix)
 
 
-def _permission(devices: dict[Path, str]) -> Finding:
+def _udev_rules(devices: dict[Path, str]) -> Finding:
     fix = "sudo apt install uhd-host && sudo udevadm control --reload-rules && sudo udevadm trigger"
     for device in devices:
-        node = ROOT / f"dev/bus/usb/{int(_read(device, 'busnum')):03}/{int(_read(device, 'devnum')):03}"
+        node = (
+            ROOT
+            / f"dev/bus/usb/{int(_sysfs_value(device, 'busnum')):03}/{int(_sysfs_value(device, 'devnum')):03}"
+        )
         if not os.access(node, os.R_OK | os.W_OK):
             return Finding("udev rules", FAIL, f"you may not open {node}", fix)
     for folder in ("etc", "lib", "usr/lib"):
@@ -119,8 +125,8 @@ def _permission(devices: dict[Path, str]) -> Finding:
     return Finding("udev rules", WARN, "no rule names a USRP, so only root can open it", fix)
 
 
-def _speed(devices: dict[Path, str], radio: Radio) -> Finding:
-    mbps = min((float(_read(device, "speed")) for device in devices), default=0)
+def _usb_speed(devices: dict[Path, str], radio: Radio) -> Finding:
+    mbps = min((float(_sysfs_value(device, "speed")) for device in devices), default=0)
     if mbps >= 5000:
         return Finding("USB 3", OK, f"{mbps:g} Mb/s")
     detail = f"the link is {mbps:g} Mb/s, which carries about {format_hz(_USB2_MOST_HZ, 'S/s')} at most"
@@ -128,7 +134,7 @@ def _speed(devices: dict[Path, str], radio: Radio) -> Finding:
     return Finding("USB 3", status, detail, "use a USB 3 port and cable, with no hub")
 
 
-def _listen(radio: Radio) -> _Heard:
+def _listen(radio: Radio) -> _Reception:
     windows: list[Window] = []
     top, sink = WindowFlowgraph(Feed(radio, duration_s=_LISTEN_S)), window_callback("Windows", windows.append)
     top.connect(top.synchronizer, sink)
@@ -139,7 +145,7 @@ def _listen(radio: Radio) -> _Heard:
     if not (usable := [window for window in windows if window.has_spectrum]):
         raise PhyGuardError("the radio opened, but gave no usable samples")
     rows = [window.total(window.power[window.frames > 0]) for window in usable]
-    return _Heard(
+    return _Reception(
         float(to_db(sum(power.mean() for power in rows) / len(rows))),
         float(to_db(max(power.max() for power in rows))),
         max(window.clipped_share for window in usable),
@@ -147,7 +153,7 @@ def _listen(radio: Radio) -> _Heard:
     )
 
 
-def _antenna(heard: dict[str, _Heard], radio: Radio) -> Finding:
+def _antenna(heard: dict[str, _Reception], radio: Radio) -> Finding:
     (port, here), (other, there) = heard.items()
     detail = f"{port} hears {here.mean_dbfs:.0f} dBFS and {other} {there.mean_dbfs:.0f} dBFS"
     if there.mean_dbfs - here.mean_dbfs > _LOUDER_DB:
@@ -160,7 +166,7 @@ def _antenna(heard: dict[str, _Heard], radio: Radio) -> Finding:
     return Finding("Antenna", OK, detail)
 
 
-def _stream(heard: _Heard, radio: Radio) -> Finding:
+def _overflows(heard: _Reception, radio: Radio) -> Finding:
     rate = format_hz(radio.rate_hz, "S/s")
     if heard.coverage >= 0.99:
         return Finding("Overflows", OK, f"none at {rate}")
@@ -168,7 +174,7 @@ def _stream(heard: _Heard, radio: Radio) -> Finding:
     return Finding("Overflows", WARN, detail, "lower --rate, or set the CPU governor to performance")
 
 
-def _headroom(heard: _Heard, radio: Radio) -> Finding:
+def _headroom(heard: _Reception, radio: Radio) -> Finding:
     headroom_db = -heard.loudest_dbfs
     detail = f"{headroom_db:.0f} dB over the loudest 2 ms, at a gain of {radio.gain_db:g} dB"
     lower_db = radio.gain_db - max(_HEADROOM_DB - headroom_db, 6)

@@ -31,7 +31,7 @@ _HOPELESS_S = 1.0
 _BATCH_S = 0.02
 
 
-class Bench:
+class RateTrials:
     """Keeps a million samples in ``folder``, to loop at any rate. Jammed air costs most: the jammer is measured."""
 
     def __init__(self, folder: Path, model: Model, hop_s: float, kpi_rate_hz: float) -> None:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..core.errors import InputError, describe
-from ..core.units import format_hz
 
 _WIDEST_FULL_OFFSET_HZ = 30.72e6
 _START_DELAY_S = 1.0
@@ -69,6 +68,8 @@ def _keys(args: str) -> set[str]:
 
 def open_radio(radio: Radio) -> Any:
     """Return the source block, tuned, with one complex output for each channel."""
+    from ..core.units import format_hz  # the doctor takes a Radio even where NumPy is broken
+
     try:
         driver = importlib.import_module(f"gnuradio.{radio.driver}")
     except ImportError as error:
