@@ -43,7 +43,6 @@ documentation: |-
   Reads link KPIs from live equipment. Several sources can feed one KPI Tagger.
 
   Output kpi: dicts of time (host epoch seconds) and the KPIs that have a value. A lost link gives link_up 0.
-    If only KPI Taggers listen, they get batches instead, which cost less.
   Output health: a message when the source fails or floods, and one when it is back. It reconnects by itself.
   Input done: any message ends the block. It ends with its KPI Tagger without this.
 

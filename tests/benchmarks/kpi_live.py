@@ -13,8 +13,8 @@ from gnuradio import gr, phyguard
 from gnuradio.phyguard.blocks.runtime.guard import Guarded
 from kpi_support import free_udp_port, gnb
 
-CASES = {  # reports a second, UEs in each, and whether the listener takes batches as the KPI Tagger does
-    "1 kHz, batches": (1000, 1, True),
+CASES = {  # reports a second, UEs in each, and whether the samples go by callback, as in the commands
+    "1 kHz, callback": (1000, 1, True),
     "1 kHz, dicts": (1000, 1, False),
     "100 kHz": (100_000, 1, True),
     "2 kHz of 200 UEs": (2000, 200, True),
@@ -22,21 +22,24 @@ CASES = {  # reports a second, UEs in each, and whether the listener takes batch
 
 
 class listener(Guarded, gr.basic_block):
-    def __init__(self, takes_batches):
+    def __init__(self):
         super().__init__(name="Listener", in_sig=None, out_sig=None)
-        self.takes_batches, self.samples = takes_batches, 0
+        self.samples = 0
         self.message_port_register_in(pmt.intern("kpi"))
         self.set_msg_handler(pmt.intern("kpi"), self.handle)
 
     def handle(self, message):
-        self.samples += pmt.length(message) // 30 if pmt.is_f64vector(message) else 1
+        self.samples += pmt.dict_has_key(message, pmt.intern("cqi"))
+
+    def add_samples(self, samples):
+        self.samples += len(samples)
 
 
 def measure(name, seconds):
-    per_s, ues, takes_batches = CASES[name]
-    port, top, sink = free_udp_port(), gr.top_block(), listener(takes_batches)
-    source = phyguard.kpi_source("srsran", str(port))
-    top.msg_connect(source, "kpi", sink, "kpi")
+    per_s, ues, by_callback = CASES[name]
+    port, top, sink = free_udp_port(), gr.top_block(), listener()
+    source = phyguard.kpi_source("srsran", str(port), on_samples=sink.add_samples if by_callback else None)
+    top.msg_connect(source, "health" if by_callback else "kpi", sink, "kpi")
     with gnb(port, per_s, ues):
         top.start()
         time.sleep(1)

@@ -10,6 +10,9 @@ from gnuradio.phyguard.blocks.runtime.callback_sink import callback_sink
 from gnuradio.phyguard.blocks.runtime.guard import WORK_DONE, Guarded
 from gnuradio.phyguard.flowgraphs.runner import run
 from gnuradio.phyguard.kpi.schema import INDEX, NAMES
+from gnuradio.phyguard.kpi.timed import as_array
+from jamming_support import quiet, windows_of
+from jamming_support import source as replay
 from kpi_support import free_udp_port, repeating, srsran_report
 
 WIRELESS = "Inter-| sta-|\n face | tus |\nwlan0: 0000   64.  -46.  -90   0 0 0 0 0   0\n"
@@ -26,7 +29,7 @@ class tagger(Guarded, gr.sync_block):
 
     def __init__(self):
         super().__init__(name="Tagger", in_sig=[np.float32], out_sig=None)
-        self.samples = []
+        self.samples, self.ready = [], lambda: True
         self.message_port_register_in(pmt.intern("kpi"))
         self.message_port_register_out(pmt.intern("done"))
         self.set_msg_handler(pmt.intern("kpi"), self.handle)
@@ -35,7 +38,7 @@ class tagger(Guarded, gr.sync_block):
         self.samples.append(pmt.to_python(message))
 
     def work(self, input_items, output_items):
-        return WORK_DONE if self.samples else len(input_items[0])
+        return WORK_DONE if self.samples and self.ready() else len(input_items[0])
 
 
 @pytest.mark.parametrize("wired", [False, True])
@@ -68,22 +71,30 @@ def test_a_dead_source_is_a_health_message_and_done_ends_the_block(tmp_path):
     assert "ttyUSB2" in health["message"]
 
 
-@pytest.mark.parametrize("others", [0, 1])
-def test_samples_come_in_batches_only_if_every_listener_takes_them(others):
-    top, address = gr.top_block(), ("127.0.0.1", free_udp_port())
-    source, listeners = phyguard.kpi_source("srsran", str(address[1])), [tagger() for _ in range(1 + others)]
-    listeners[0].takes_batches = True
-    for listener in listeners:
-        top.connect(blocks.null_source(4), blocks.throttle(4, 1e6), listener)
-        top.msg_connect(source, "kpi", listener, "kpi")
+def test_the_port_gives_dicts_and_the_callback_arrays():
+    top, address, batches, sink = gr.top_block(), ("127.0.0.1", free_udp_port()), [], tagger()
+    source = phyguard.kpi_source("srsran", str(address[1]), on_samples=batches.append)
+    top.connect(blocks.null_source(4), blocks.throttle(4, 1e6), sink)
+    top.msg_connect(source, "kpi", sink, "kpi")
+    sink.ready = lambda: batches
     with socket.socket(type=socket.SOCK_DGRAM) as gnb:
         datagram = "".join(json.dumps(srsran_report(cqi=cqi)) for cqi in (3, 4, 5)).encode()
         with repeating(lambda: gnb.sendto(datagram, address)):
             assert run(top)
-    first = listeners[0].samples[0]
-    if others:
-        assert (first["cqi"], first["ul_snr_db"]) == (3, 24.5)
+    assert (sink.samples[0]["cqi"], sink.samples[0]["ul_snr_db"]) == (3, 24.5)
+    batch = batches[0][:3]
+    assert batch.shape == (3, 1 + len(NAMES)) and batch[0, 0] == sink.samples[0]["time"]
+    assert batch[:, 1 + INDEX["cqi"]].tolist() == [3, 4, 5]
+    assert np.isnan(batch[:, 1 + INDEX["rssi_dbm"]]).all()
+
+
+@pytest.mark.parametrize("way", ["call", "dict", "vector"])
+def test_a_sample_reaches_its_window_whichever_way_it_comes(way):
+    real, sample = phyguard.kpi_tagger(), {"time": 0.6, "cqi": 7.0}
+    if way == "call":
+        real.add_samples(as_array([sample]))
     else:
-        batch = first.reshape(-1, 1 + len(NAMES))[:3]
-        assert batch[:, 1 + INDEX["cqi"]].tolist() == [3, 4, 5]
-        assert (batch[:, 0] > 1.7e9).all() and np.isnan(batch[:, 1 + INDEX["rssi_dbm"]]).all()
+        message = pmt.to_pmt(sample if way == "dict" else as_array([sample]).ravel())
+        real.to_basic_block()._post(pmt.intern("kpi"), message)
+    before, after = (window.kpi[-1, INDEX["cqi"]] for window in windows_of(replay(quiet(1)), tagger=real))
+    assert np.isnan(before) and after == 7

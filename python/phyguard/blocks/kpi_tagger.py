@@ -1,6 +1,7 @@
 """KPI Tagger: puts KPI samples on the rows of their time, as tags."""
 
 import math
+import threading
 import time
 from collections import deque
 from collections.abc import Mapping
@@ -32,7 +33,7 @@ _BATCH_ROWS = 25  # windows end on multiples of this at the usual hops, so batch
 
 
 class kpi_tagger(Guarded, gr.sync_block):
-    """Rows in, the same rows out with ``kpi`` tags. Samples come from the ``kpi`` port, a log, or both.
+    """Rows in, the same rows out with ``kpi`` tags. Samples come from the ``kpi`` port, ``add_samples`` or a log.
 
     Args:
         path: a CSV or JSON Lines log, or one that is already read. It is matched by time at any speed.
@@ -44,8 +45,6 @@ class kpi_tagger(Guarded, gr.sync_block):
         late: how many live samples came after their row had gone. They still count for later windows.
         heard_s: when the newest live sample came, by ``time.monotonic()``.
     """
-
-    takes_batches = True
 
     def __init__(
         self,
@@ -69,7 +68,7 @@ class kpi_tagger(Guarded, gr.sync_block):
             self._replay = LogReplay(read_log(path, columns, station), str(path))
         self._max_wait_s = max_wait_s
         self._live, self._rate_limit = LiveKpis(), RateLimit(MOST_SAMPLES_PER_S)
-        self._heard: list[float] = []
+        self._lock = threading.Lock()  # over those two and the count below: sources call from their threads
         self._flooded = 0
         self._is_live: bool | None = None
         self._released_s = self._heard_until_s = 0.0
@@ -83,19 +82,23 @@ class kpi_tagger(Guarded, gr.sync_block):
         """How many live samples were not used: there were too many, or their times were in the future."""
         return self._flooded + self._live.dropped
 
+    def add_samples(self, samples: np.ndarray) -> None:
+        """Take live samples from any thread. Each row is a time, then the values of ``kpi.schema.NAMES``."""
+        samples = np.asarray(samples, np.float64).reshape(-1, WIDTH)
+        with self._lock:
+            if self._admits(len(samples)):
+                self._keep(samples)
+            else:
+                self._count_flood(len(samples))
+
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
         """Take the messages here. With a handler, GNU Radio would not call ``work`` while a flood lasts."""
         self._heard_until_s = time.monotonic()
-        count = self.nmsgs(KPI)
-        if self._is_live is not False:
-            count = min(count, _MOST_AT_ONCE if self._is_live else _MOST_AT_ONCE // 10)
-        while count and (not self._is_live or self._rate_limit.admits()):
-            self._hear(self.delete_head_nowait(KPI))
-            count -= 1
-        if count:
-            deque(map(self.delete_head_nowait, repeat(KPI, count)), 0)
-            self._flooded += count
-            self._warn_once(f"dropping KPI samples: over {MOST_SAMPLES_PER_S} come in a second")
+        if count := self.nmsgs(KPI):
+            if self._is_live is not False:
+                count = min(count, _MOST_AT_ONCE if self._is_live else _MOST_AT_ONCE // 10)
+            with self._lock:
+                self._take_messages(count)
         return [noutput_items]
 
     def work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
@@ -141,30 +144,42 @@ class kpi_tagger(Guarded, gr.sync_block):
             return 0
         return int(rows["steady_s"].searchsorted(heard_until_s - ROW_S, "right"))
 
-    def _hear(self, message: Any) -> None:
-        is_batch = pmt.is_f64vector(message) and not pmt.length(message) % WIDTH
-        if not (values := pmt.f64vector_elements(message) if is_batch else _sample_of(message)):
-            self._warn_once(
-                f"ignoring KPI messages with no known KPI or a bad time, such as {str(message)[:100]}"
-            )
-            return
-        if is_batch and self._is_live:
-            self._rate_limit.spend(len(values) // WIDTH - 1)
-        self._heard += values
-        self.heard_s = self._heard_until_s
-        if len(self._heard) > 1000 * WIDTH:
-            self._file_heard()
+    def _take_messages(self, count: int) -> None:
+        values: list[float] = []
+        while count and self._admits(1):
+            message, count = self.delete_head_nowait(KPI), count - 1
+            if pmt.is_f64vector(message) and pmt.length(message) and not pmt.length(message) % WIDTH:
+                self._rate_limit.spend((pmt.length(message) // WIDTH - 1) * bool(self._is_live))
+                values += pmt.f64vector_elements(message)
+            elif sample := _sample_of(message):
+                values += sample
+            else:
+                self._warn_once(
+                    f"ignoring KPI messages with no known KPI or a bad time, such as {str(message)[:100]}"
+                )
+        if values:
+            self._keep(np.reshape(values, (-1, WIDTH)))
+        if count:
+            deque(map(self.delete_head_nowait, repeat(KPI, count)), 0)
+            self._count_flood(count)
 
-    def _file_heard(self) -> None:
-        if self._heard:
-            self._live.add(np.array(self._heard).reshape(-1, WIDTH))
-            self._heard = []
+    def _admits(self, count: int) -> bool:
+        """A replay loses nothing, however fast it runs."""
+        return not self._is_live or self._rate_limit.admits(count=count)
+
+    def _keep(self, samples: np.ndarray) -> None:
+        self._live.add(samples)
+        self.heard_s = time.monotonic()
+
+    def _count_flood(self, count: int) -> None:
+        self._flooded += count
+        self._warn_once(f"dropping KPI samples: over {MOST_SAMPLES_PER_S} come in a second")
 
     def _live_samples(self, row: np.ndarray, end_s: float) -> np.ndarray:
-        self._file_heard()
-        if not row["live"] and row["radio_s"] > EPOCH_LIKE_S:
-            return self._live.until(end_s, _origin_s(row, "radio_s") - wall_offset_s())
-        return self._live.until(end_s, _origin_s(row, "steady_s"))
+        by_radio = not row["live"] and row["radio_s"] > EPOCH_LIKE_S
+        origin_s = _origin_s(row, "radio_s") - wall_offset_s() if by_radio else _origin_s(row, "steady_s")
+        with self._lock:
+            return self._live.until(end_s, origin_s)
 
     def _tag(self, rows: np.ndarray, samples: np.ndarray) -> None:
         """One tag holds all the samples, on the row of the first: a tag costs as much as ten samples."""

@@ -26,9 +26,9 @@ class RateLimit:
         self._filled_s = now_s
         return max(0.0, -self._left / self._per_s)
 
-    def admits(self, size: int = 0) -> bool:
-        """Tell whether a report of so many bytes may be read, and if so count it."""
+    def admits(self, size: int = 0, count: int = 1) -> bool:
+        """Tell whether ``count`` reports of so many bytes in all may be read, and if so count them."""
         if self.spend(0):
             return False
-        self._left -= 1 + size // _BYTES_A_REPORT
+        self._left -= count + size // _BYTES_A_REPORT
         return True
