@@ -11,10 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pmt
 
 from ..blocks.fedjam_classifier import fedjam_classifier
-from ..blocks.runtime.names import KPI
 from ..core.clock import parse_utc, wall_offset_s
 from ..core.machine import memory_mb
 from ..models.model import Model
@@ -107,7 +105,7 @@ class RateTrials:
                 times_s = start_s + wall_offset_s() + counts / self._kpi_rate_hz
                 batch = np.column_stack([times_s, self._kpis[counts % len(self._kpis)]])
                 if len(batch):
-                    tagger._post(KPI, pmt.init_f64vector(batch.size, batch.ravel().tolist()))
+                    tagger.add_samples(batch)
 
         if self._kpi_rate_hz:
             threading.Thread(target=send, name="KPIs", daemon=True).start()

@@ -12,7 +12,7 @@ from ..blocks.fedjam_classifier import fedjam_classifier
 from ..blocks.kpi_source import kpi_source
 from ..blocks.kpi_tagger import kpi_tagger
 from ..blocks.recording_source import recording_source
-from ..blocks.runtime.names import HEALTH, KPI, VERDICTS
+from ..blocks.runtime.names import DONE, HEALTH, VERDICTS
 from ..blocks.runtime.window_sink import window_callback
 from ..blocks.waterfall import waterfall
 from ..blocks.window_synchronizer import window_synchronizer
@@ -56,7 +56,9 @@ class WindowFlowgraph(Listening, gr.top_block):
         self.synchronizer = window_synchronizer(window_s, hop_s)
         kpis = read_log(feed.kpi_path, feed.kpi_columns, feed.station) if feed.kpi_path else None
         self.tagger = kpi_tagger("" if kpis is None else kpis)
-        self.kpi_sources = [kpi_source(**settings) for settings in feed.kpi_sources]
+        self.kpi_sources = [
+            kpi_source(**each, on_samples=self.tagger.add_samples) for each in feed.kpi_sources
+        ]
         if isinstance(source, Recording):
             source.require_one_channel()
             origin_s = parse_utc(feed.start_time) if feed.start_time else source.start_utc_s
@@ -80,7 +82,7 @@ class WindowFlowgraph(Listening, gr.top_block):
         self.source = self._open(feed)
         self.connect(self.source, self.waterfall, self.tagger, self.synchronizer)
         for block in self.kpi_sources:
-            self.msg_connect(block, KPI, self.tagger, KPI)
+            self.msg_connect(self.tagger, DONE, block, DONE)
 
     def _open(self, feed: Feed) -> Any:
         if isinstance(feed.source, Recording):
