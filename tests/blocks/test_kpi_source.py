@@ -9,8 +9,7 @@ from gnuradio import blocks, gr, phyguard
 from gnuradio.phyguard.blocks.runtime.callback_sink import callback_sink
 from gnuradio.phyguard.blocks.runtime.guard import WORK_DONE, Guarded
 from gnuradio.phyguard.flowgraphs.runner import run
-from gnuradio.phyguard.kpi.schema import INDEX, NAMES
-from gnuradio.phyguard.kpi.timed import as_array
+from gnuradio.phyguard.kpi.schema import INDEX, NAMES, as_array
 from jamming_support import quiet, windows_of
 from jamming_support import source as replay
 from kpi_support import free_udp_port, repeating, srsran_report

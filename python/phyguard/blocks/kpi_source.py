@@ -10,10 +10,9 @@ import pmt
 from gnuradio import gr
 from numpy.typing import NDArray
 
-from ..kpi.schema import INDEX, NAMES
+from ..kpi.schema import INDEX, NAMES, as_array
 from ..kpi.sources.collector import Collector
 from ..kpi.stations import Sample
-from ..kpi.timed import as_array
 from .runtime.guard import Guarded
 from .runtime.messages import listeners
 from .runtime.names import DONE, HEALTH, KPI, SYSTEM

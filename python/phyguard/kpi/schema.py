@@ -1,8 +1,9 @@
 """One KPI schema for all equipment. A name carries its unit; a missing value is NaN or absent, never 0."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,6 +58,12 @@ INDEX = {name: index for index, name in enumerate(NAMES)}
 MODEL_KPIS = tuple(kpi for kpi in SCHEMA if kpi.name != "channel_hz")
 HOLD_S = 2.0
 """How long a sample's values stand, if no other follows."""
+_NO_VALUES = [math.nan] * len(NAMES)
+
+
+def as_array(samples: Iterable[Mapping[str, Any]]) -> NDArray[np.float64]:
+    """Return a row for each sample: its time, then the values of ``NAMES``, NaN where missing."""
+    return np.array([[sample["time"], *map(sample.get, NAMES, _NO_VALUES)] for sample in samples], np.float64)
 
 
 @dataclass(frozen=True)

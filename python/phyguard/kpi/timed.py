@@ -1,24 +1,14 @@
 """KPI samples on their way to a window."""
 
-import math
-from collections.abc import Iterable
-
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.compiled import compiled
 from ..core.recent import RecentItems
 from .schema import NAMES
-from .stations import Sample
 
 WIDTH = 1 + len(NAMES)
 """A sample is its time, then the values of ``NAMES``."""
-_NO_VALUES = [math.nan] * len(NAMES)
-
-
-def as_array(samples: Iterable[Sample]) -> NDArray[np.float64]:
-    """Return samples × ``WIDTH``, NaN where missing. They keep this form until they are on a window's grid."""
-    return np.array([[sample["time"], *map(sample.get, NAMES, _NO_VALUES)] for sample in samples], np.float64)
 
 
 class TimedSamples(RecentItems):
