@@ -28,7 +28,6 @@ from gnuradio.phyguard.kpi.sources.saved import read_saved
 from gnuradio.phyguard.recordings.datasets.schedule import annotated_schedule, read_schedule
 from gnuradio.phyguard.recordings.iq import open_recording
 from gnuradio.phyguard.report.page import write_report
-from gnuradio.phyguard.tables import arrow as table_arrow
 from gnuradio.phyguard.tables import cells
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -179,11 +178,20 @@ def outcome(path):
 
 @some(3)
 @given(any_log)
-def test_kpi_logs_whichever_parser_takes_them(saved, data):
-    with pytest.MonkeyPatch.context() as patch:
-        expected = outcome(saved(data))
-        patch.setattr(table_arrow, "LEAST_CHARS", 1)
-        assert outcome(saved(data)) == expected or b"9" * 400 in data  # Arrow takes a number of any length
+def test_kpi_logs(saved, data):
+    outcome(saved(data))
+
+
+@given(
+    st.lists(st.text("0123-.,\t e", max_size=6), min_size=1, max_size=3),
+    st.sampled_from(["", ".", ",", ",."]),
+)
+def test_a_column_of_numbers_reads_as_its_cells_do(column, marks):
+    try:
+        together = cells.plain_numbers(column, marks)
+    except ValueError:
+        return
+    np.testing.assert_array_equal(together, [cells.parse_number(cell, marks) for cell in column])
 
 
 rows = st.lists(

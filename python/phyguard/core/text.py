@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import numpy as np
-
 from .errors import InputError
 from .files import PathLike
 
@@ -30,11 +28,6 @@ def text_chunks(path: PathLike, may_be_empty: bool = False) -> Iterator[str]:
         raise InputError(f"{path} is empty")
 
 
-def count_lines(text: str) -> int:
-    """Return how many line breaks there are, several times faster than ``str.count``."""
-    return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
-
-
 def in_lines(path: PathLike, chunks: Iterable[str], quoted: bool = False) -> Iterator[tuple[int, str]]:
     """Yield pieces of whole lines, each with its first line's number. ``quoted`` cells may hold line breaks."""
     line, rest = 1, ""
@@ -53,6 +46,6 @@ def in_lines(path: PathLike, chunks: Iterable[str], quoted: bool = False) -> Ite
         piece, rest = text[:cut], text[cut:]
         if piece:
             yield line, piece
-            line += count_lines(piece)
+            line += piece.count("\n")
     if rest:
         yield line, rest

@@ -11,13 +11,23 @@ from numpy.typing import NDArray
 
 from ..core.errors import InputError
 from ..core.files import PathLike
-from .cells import LATEST_S, TIME_UNITS, Units, is_date, parse_number, parse_time, to_seconds, uniform_times
+from .cells import (
+    LATEST_S,
+    TIME_UNITS,
+    Units,
+    is_date,
+    parse_number,
+    parse_time,
+    plain_numbers,
+    to_seconds,
+    uniform_times,
+)
 
 MOST_COLUMNS = 10_000
 MOST_READ = 256
 """Of those columns, how many can be read."""
 MOST_NAME_CHARS = 200
-ROUNDED_TIME = re.compile(r"\d[.,]\d{1,7}E\+(09|1\d)")
+_ROUNDED_TIME = re.compile(r"\d[.,]\d{1,7}E\+(09|1\d)")
 
 
 @dataclass(frozen=True)
@@ -32,7 +42,7 @@ class Column:
 
 
 Cells = NDArray[Any] | list[Any]
-"""Numbers or times that are parsed already, or else text and None."""
+"""Numbers that are parsed already, or else text and None."""
 Piece = tuple[NDArray[np.int64], list[Cells]]
 """Some rows: their line numbers, and the cells of each column that was asked for."""
 
@@ -100,8 +110,6 @@ class Table:
         with np.errstate(all="ignore"):
             if isinstance(cells, list):
                 values = self._parsed(index, column, cells, lines)
-            elif cells.dtype.kind == "M":
-                values = np.where(np.isnat(cells), np.nan, cells.view(np.int64) / 1e6)
             elif column.kind == "time":
                 values = cells / round(1 / (column.scale or 1))
             else:
@@ -119,10 +127,12 @@ class Table:
 
     def _parsed(self, index: int, column: Column, cells: list[Any], lines: NDArray[np.int64]) -> NDArray[Any]:
         cells = [cell or "" for cell in cells] if None in cells else cells
-        if column.kind == "time" and is_date(cells[0]):
-            with contextlib.suppress(ValueError):
+        marks = self._marks(index)
+        with contextlib.suppress(ValueError):
+            if column.kind == "time" and is_date(cells[0]):
                 return uniform_times(cells)
-        parsed, marks = dict.fromkeys(cells, 0.0), self._marks(index)
+            return plain_numbers(cells, marks) * (column.scale or 1)
+        parsed = dict.fromkeys(cells, 0.0)
         for cell in parsed:
             try:
                 parsed[cell] = _parse(cell, column, marks)
@@ -140,6 +150,6 @@ def _parse(cell: str, column: Column, marks: str) -> float:
         return parse_number(cell, marks, column.units, column.scale or 1)
     if is_date(cell):
         return parse_time(cell)
-    if ROUNDED_TIME.fullmatch(cell.strip()):
+    if _ROUNDED_TIME.fullmatch(cell.strip()):
         raise InputError(f"{cell.strip()!r} is a time that a spreadsheet rounded: save all its digits")
     return parse_number(cell, marks, TIME_UNITS, column.scale or 1)

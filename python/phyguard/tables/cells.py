@@ -28,7 +28,7 @@ _MOST_CELL_CHARS = 400
 _PLAIN = re.compile(r"-?\d{1,30}(\.\d{1,30})?", re.ASCII)
 _NUMBER = re.compile(r"([-+]?)([.,]*\d[\d.,]*)(e[-+]?\d+)?([^\d]*)")
 _GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ",."}
-ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(Z|[-+]\d\d:?\d\d|)")
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(Z|[-+]\d\d:?\d\d|)")
 
 
 def tidy(text: str) -> str:
@@ -79,6 +79,17 @@ def parse_number(cell: str, marks: str = ".", units: Units | None = None, scale:
     return value * (units[unit] if unit and units else scale)
 
 
+def plain_numbers(cells: Sequence[str], marks: str) -> NDArray[np.float64]:
+    """Return what ``parse_number`` would, much faster. ValueError unless all are empty or bare decimals."""
+    joined = "\t".join(cells)
+    mark = "," if marks == "," or ("," in marks and "." not in joined) else "."
+    if joined.encode().translate(None, f"0123456789-{mark}\t".encode()) or joined.count("\t") >= len(cells):
+        raise ValueError("not bare decimals")
+    cells = joined.replace(",", ".").split("\t") if mark == "," else cells
+    cells = [cell or "nan" for cell in cells] if "" in cells else cells
+    return np.fromiter(map(float, cells), np.float64, len(cells))
+
+
 def _with_point(digits: str, marks: str) -> str:
     for mark, other in ((",", "."), (".", ",")):
         whole, _, fraction = digits.partition(other)
@@ -119,7 +130,7 @@ def parse_time(cell: str) -> float:
 
 def uniform_times(cells: Sequence[str]) -> NDArray[np.float64]:
     """Return what ``parse_time`` would, much faster. ValueError unless all are ISO 8601 in one zone."""
-    first = ISO_TIME.fullmatch(cells[0])
+    first = _ISO_TIME.fullmatch(cells[0])
     if not first or not 16 <= min(map(len, cells)) <= max(map(len, cells)) < 50:
         raise ValueError("not ISO 8601")
     zone, joined = first[1], "\n".join(cells) + "\n"

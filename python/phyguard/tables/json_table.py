@@ -5,23 +5,20 @@ import itertools
 import json
 import re
 import reprlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..core.errors import InputError
 from ..core.files import PathLike
 from ..core.log import log
 from ..core.spool import Slot, Spool
 from ..core.text import MOST_LINE_CHARS, in_lines
-from . import arrow as table_arrow
 from .base import MOST_COLUMNS, MOST_READ, Cells, Column, Piece, Table, check_width
 
 _BETWEEN = re.compile(r"[\s,]*")
-_RECORDS_AT_ONCE = 8192
-_TYPES = {int: "number", float: "number", str: "text", bool: "flag"}
+_RECORDS_AT_ONCE = 2048
 
 
 class JsonTable(Table):
@@ -35,44 +32,26 @@ class JsonTable(Table):
     ) -> None:
         self.path, self._keep, self._spool = path, keep, Spool(path)
         self._parts: list[tuple[Slot, dict[str, Slot]]] = []
-        self._types: dict[str, str] = {}  # for each key so far; empty until it has had a plain value
+        self._keys: dict[str, None] = {}
         self._kept: list[str] = []
         if is_list:
             self._place = "record"
             self._add_records(enumerate(self._list_items(chunks), 1))
         else:
             for first_line, text in in_lines(path, chunks):
-                self._add_lines(first_line, text)
-        self.names = list(self._types)
-
-    def _add_lines(self, first_line: int, text: str) -> None:
-        if len(text) >= table_arrow.LEAST_CHARS:
-            if not self._types:  # the first lines show the types
-                head = text[: text.find("\n", table_arrow.LEAST_CHARS // 10) + 1]
-                self._add_records(self._line_by_line(head, first_line))
-                first_line, text = first_line + head.count("\n"), text[len(head) :]
-            if self._kept and len(self._types) <= MOST_READ:
-                types = {key: kind or "number" for key, kind in self._types.items()}
-                try:
-                    cells = table_arrow.read_json(text, types, self._kept)
-                except ValueError:
-                    pass
-                else:
-                    return self._add(
-                        first_line + np.arange(len(cells[0])), zip(self._kept, cells, strict=True)
-                    )
-        return self._add_records(self._line_by_line(text, first_line))
+                self._add_records(self._line_by_line(text, first_line))
+        self.names = list(self._keys)
 
     def _line_by_line(self, text: str, first_line: int) -> Iterator[tuple[int, dict[str, Any]]]:
-        lines, decode = text.split("\n"), json.JSONDecoder().decode
+        lines, decode = text.split("\n"), json.JSONDecoder().raw_decode
         for number, line in enumerate(map(str.strip, lines), first_line):
             if not line or line.startswith(("#", "//")):
                 continue
             try:
-                record = decode(line.removesuffix(","))
+                record, end = decode(line)
             except (ValueError, RecursionError):
-                record = None
-            if isinstance(record, dict):
+                record, end = None, 0
+            if isinstance(record, dict) and line[end:].lstrip() in ("", ","):
                 yield number, record
             elif 1 < number == first_line + len(lines) - 1:
                 log.warning("%s ends in the middle of line %d: ignoring that line", self.path, number)
@@ -103,25 +82,17 @@ class JsonTable(Table):
     def _add_records(self, numbered: Iterator[tuple[int, dict[str, Any]]]) -> None:
         while batch := dict(itertools.islice(numbered, _RECORDS_AT_ONCE)):
             records = batch.values()
-            examples = {
-                key: value for record in records for key, value in record.items() if value is not None
+            present = dict.fromkeys(itertools.chain.from_iterable(records))
+            self._kept += [key for key in present if key not in self._keys and self._keep(key)]
+            self._keys |= present
+            check_width(self.path, len(self._keys), MOST_COLUMNS)
+            check_width(self.path, len(self._kept), MOST_READ)
+            columns = ((key, _packed([r.get(key) for r in records])) for key in self._kept if key in present)
+            slots = {
+                key: self._spool.put_json(cells) if isinstance(cells, list) else self._spool.put(cells)
+                for key, cells in columns
             }
-            shapes = dict.fromkeys(map(tuple, records))
-            for key in dict.fromkeys(key for shape in shapes for key in shape):
-                if key not in self._types:
-                    self._kept += [key] * self._keep(key)
-                    check_width(self.path, len(self._types) + 1, MOST_COLUMNS)
-                    check_width(self.path, len(self._kept), MOST_READ)
-                self._types[key] = _TYPES.get(type(examples.get(key)), self._types.get(key, ""))
-            columns = ((key, _packed([r.get(key) for r in records])) for key in self._kept if key in examples)
-            self._add(np.array(list(batch)), columns)
-
-    def _add(self, lines: NDArray[np.int64], columns: Iterable[tuple[str, Cells]]) -> None:
-        slots = {
-            key: self._spool.put_json(cells) if isinstance(cells, list) else self._spool.put(cells)
-            for key, cells in columns
-        }
-        self._parts.append((self._spool.put(lines), slots))
+            self._parts.append((self._spool.put(np.array(list(batch))), slots))
 
     def _pieces(self, columns: Mapping[int, Column]) -> Iterator[Piece]:
         for where, slots in self._parts:

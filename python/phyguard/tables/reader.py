@@ -5,28 +5,30 @@
 
 import csv
 import functools
+import io
 import itertools
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.errors import InputError
 from ..core.files import PathLike
 from ..core.log import log
 from ..core.text import in_lines, text_chunks
-from . import arrow as table_arrow
-from .base import MOST_COLUMNS, MOST_NAME_CHARS, ROUNDED_TIME, Cells, Piece, check_width
+from .base import MOST_COLUMNS, MOST_NAME_CHARS, Piece, check_width
 from .base import Column as Column
 from .base import Table as Table
-from .cells import ISO_TIME, decimal_marks, tidy
+from .cells import decimal_marks, tidy
 from .json_table import JsonTable
 
 _DELIMITERS = ",;\t| "
 _HEAD_LINES = 500
-_ROWS_AT_ONCE = 8192
+_ROWS_AT_ONCE = 2048  # more would not fit the cache
 _COMMENT = re.compile(r"#(?![^\W\d][\w/]*[!?]$|N/[AV]$|NV$|#+$)")
 """A spreadsheet's error, such as #VALUE! or ####, is a bad cell and not a comment."""
 
@@ -84,10 +86,8 @@ class _DelimitedTable(Table):
             at += 1
         body = text[sum(len(line) + 1 for line in head[: at + 1]) :]
         self._body = itertools.chain([(at + 2, body)], pieces)
-        self._sample = [row for row in rows[at + 1 :] if any(row)]
-        own = [
-            decimal_marks({row[i] for row in self._sample if i < len(row)}) for i in range(len(self.names))
-        ]
+        sample = [row for row in rows[at + 1 :] if any(row)]
+        own = [decimal_marks({row[i] for row in sample if i < len(row)}) for i in range(len(self.names))]
         # Spreadsheets write semicolons where the comma is the decimal mark.
         usual = "".join(sorted(set("".join(own)) | set("," if self._delimiter == ";" else "")))
         self._column_marks = [marks or usual for marks in own]
@@ -96,67 +96,46 @@ class _DelimitedTable(Table):
         return self._column_marks[index]
 
     @staticmethod
-    def _rows(lines: Sequence[str], delimiter: str) -> Any:
+    def _rows(lines: Iterable[str], delimiter: str) -> Any:
         return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
     def _pieces(self, columns: Mapping[int, Column]) -> Iterator[Piece]:
-        types = {index: self._type(index, column) for index, column in columns.items()}
         for first_line, text in self._body:
-            try:
-                cells = self._regular_rows(text, types)
-            except ValueError:
-                rows = self._any_rows(text, first_line)
-                while batch := dict(itertools.islice(rows, _ROWS_AT_ONCE)):
-                    cells = [[row[k] if k < len(row) else "" for row in batch.values()] for k in columns]
-                    yield np.array(list(batch)), cells
-            else:
-                yield first_line + np.arange(len(cells[0])), cells
+            for lines, rows in self._batches(text, first_line):
+                yield lines, [list(map(itemgetter(index), rows)) for index in columns]
 
-    def _type(self, index: int, column: Column) -> str:
-        """Return how Arrow can read a column, going by its first cell."""
-        first = next((row[index].strip()[:50] for row in self._sample if len(row) > index and row[index]), "")
-        if column.kind == "time" and (iso := ISO_TIME.fullmatch(first)) and not re.search(r"\.\d{7}", first):
-            return "zoned" if iso[1] else "local"
-        if column.kind == "text" or ROUNDED_TIME.fullmatch(first):
-            return "text"
-        return "number" if re.fullmatch(r"-?\d*[.,]?\d*(e[-+]\d+)?|nan|n/a", first, re.I) else "text"
-
-    def _regular_rows(self, text: str, types: Mapping[int, str]) -> list[Cells]:
-        """Read a long piece quickly; ValueError if it has anything that only ``_any_rows`` understands."""
-        marks = {self._marks(index) for index, kind in types.items() if kind == "number"}
-        commas = self._delimiter != "," and all("," in each for each in marks) and "," in text
-        padded = self._delimiter == " " and ("  " in text or "\n " in text or text.startswith(" "))
-        if (
-            len(text) < table_arrow.LEAST_CHARS
-            or padded
-            or ("," in marks and not commas and "." in text)
-            or "#" in text
-            or ('"' in text and ' "' in text)
-        ):
-            raise ValueError
-        return table_arrow.read_delimited(
-            text, len(self.names), types, self._delimiter, "," if commas else "."
-        )
-
-    def _any_rows(self, text: str, first_line: int) -> Iterator[tuple[int, list[str]]]:
-        width, header = len(self.names), [tidy(name) for name in self._header]
-        reader = self._rows([f"{line}\n" for line in text.split("\n")], self._delimiter)
+    def _batches(self, text: str, first_line: int) -> Iterator[tuple[NDArray[np.int64], list[list[str]]]]:
+        """Yield rows of data, each as wide as the header, with their line numbers."""
+        width, first_name = len(self.names), self._header[0]
+        reader = self._rows(io.StringIO(text + "\n"), self._delimiter)
         last_line = first_line + text.count("\n")
-        try:
-            for row in reader:
-                line = first_line + reader.line_num - 1
-                if not "".join(row).strip(" \t-=_") or _COMMENT.match(row[0]):
-                    continue
-                if row[0] == self._header[0] and [tidy(cell) for cell in row] == header:
-                    continue  # a logger that was restarted writes its header again
-                if len(row) > width and "".join(row[width:]).strip():
-                    raise InputError(
-                        f"{self.path}, line {line}: {len(row)} cells under {width} names. If numbers have "
-                        "decimal commas, save the file with semicolons or tabs"
-                    )
-                if len(row) < width and line == last_line and any(self.names[len(row) :]):
-                    log.warning("%s ends in the middle of line %d: ignoring that line", self.path, line)
-                    continue
-                yield line, row
-        except csv.Error as error:
-            raise InputError(f"{self.path}, line {first_line + reader.line_num - 1}: {error}") from None
+        while True:
+            lines, rows, began = [], [], reader.line_num
+            try:
+                for row in itertools.islice(reader, _ROWS_AT_ONCE):
+                    line = first_line + reader.line_num - 1
+                    usual = len(row) == width and row[0][:1].isalnum() and row[0] != first_name
+                    if usual or self._is_data(row, line, line == last_line):
+                        lines.append(line)
+                        rows.append(row if usual else row + [""] * (width - len(row)))
+            except csv.Error as error:
+                raise InputError(f"{self.path}, line {first_line + reader.line_num - 1}: {error}") from None
+            if reader.line_num == began:
+                return
+            yield np.array(lines, np.int64), rows
+
+    def _is_data(self, row: list[str], line: int, unfinished: bool) -> bool:
+        width = len(self.names)
+        if not "".join(row).strip(" \t-=_") or _COMMENT.match(row[0]):
+            return False
+        if row[0] == self._header[0] and [*map(tidy, row)] == [*map(tidy, self._header)]:
+            return False  # a logger that was restarted writes its header again
+        if len(row) > width and "".join(row[width:]).strip():
+            raise InputError(
+                f"{self.path}, line {line}: {len(row)} cells under {width} names. If numbers have "
+                "decimal commas, save the file with semicolons or tabs"
+            )
+        if unfinished and any(self.names[len(row) :]):
+            log.warning("%s ends in the middle of line %d: ignoring that line", self.path, line)
+            return False
+        return True
