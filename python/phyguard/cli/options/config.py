@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from ...core.errors import InputError, describe
+from ...kpi.sources.kinds import SOURCES
 from .common import positive
 
 _VERSION = 1
@@ -147,7 +148,7 @@ def _convert_one(action: argparse.Action, value: Any, folder: Path) -> Any:
     value = action.type(str(value)) if callable(action.type) else value
     if action.choices and value not in action.choices:
         raise ValueError(f"it must be one of {', '.join(map(str, action.choices))}, not {value!r:.60}")
-    if action.dest == "kpi_source" and value[0] == "oai" and value[1]:  # the one source that is a plain file
+    if action.dest == "kpi_source" and SOURCES[value[0]].address_is_path and value[1]:
         return value[0], str(folder / Path(value[1]).expanduser())
     if _is_path(action) and value not in ("", "-"):
         return str(folder / Path(value).expanduser())
