@@ -4,10 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 from capped import refusal
-from gnuradio.phyguard.bench import BenchSettings, run_bench, steps, subprocesses
+from gnuradio.phyguard.bench import BenchSettings, run_bench, steps, subprocesses, trials
 from gnuradio.phyguard.blocks.fedjam_classifier import fedjam_classifier
 from gnuradio.phyguard.core import machine
-from gnuradio.phyguard.flowgraphs import bench
 from gnuradio.phyguard.jamming.waterfall import Waterfall
 from gnuradio.phyguard.models.model import Model
 
@@ -15,7 +14,7 @@ from gnuradio.phyguard.models.model import Model
 @pytest.fixture
 def lenient(monkeypatch):
     for limit in ("_MOST_BEHIND_S", "_HOPELESS_S"):
-        monkeypatch.setattr(bench, limit, 1000)  # however busy this machine is
+        monkeypatch.setattr(trials, limit, 1000)  # however busy this machine is
 
 
 @pytest.fixture
@@ -27,7 +26,7 @@ def instant(monkeypatch):
         figures = dict.fromkeys(("behind_ms", "shed", "cpu_cores", "memory_mb", "latency_ms"), 1)
         return figures | {"rate_hz": rate_hz, "held": rate_hz <= state.most_hz, "worst_latency_ms": 2}
 
-    monkeypatch.setattr(bench.RateTrials, "try_rate", try_rate)
+    monkeypatch.setattr(trials.RateTrials, "try_rate", try_rate)
     monkeypatch.setattr(subprocesses, "can_train", lambda: False)
     monkeypatch.setattr(subprocesses, "gpu_providers", list)
     monkeypatch.setattr(machine, "read_gpu", lambda: None)
@@ -52,7 +51,7 @@ def test_the_search_finds_the_highest_rate_that_holds(limit_hz):
 
 
 def test_a_rate_holds_alone_and_beside_real_training(cli, lenient, monkeypatch):
-    priorities, try_rate, start = [], bench.RateTrials.try_rate, subprocesses.start_training
+    priorities, try_rate, start = [], trials.RateTrials.try_rate, subprocesses.start_training
     started = []
     monkeypatch.setattr(subprocesses, "start_training", lambda *a: started.append(start(*a)) or started[0])
 
@@ -60,7 +59,7 @@ def test_a_rate_holds_alone_and_beside_real_training(cli, lenient, monkeypatch):
         priorities.extend(os.getpriority(os.PRIO_PROCESS, child._process.pid) for child in started)
         return try_rate(*arguments)
 
-    monkeypatch.setattr(bench.RateTrials, "try_rate", spy)
+    monkeypatch.setattr(trials.RateTrials, "try_rate", spy)
     (result,) = cli("bench", "--rate", "1M", "--duration", 1, "--hop", 0.25, "--json").records
     for part in (result, result["training"]):
         (trial,) = part["trials"]
@@ -136,7 +135,7 @@ def test_no_trial_starts_or_goes_on_past_the_time_limit(cli, monkeypatch, tmp_pa
     (result,) = cli("bench", "--json").records
     assert result["trials"] == [] and "the minute ran out" in result["notes"][0]
     with pytest.raises(TimeoutError):
-        bench.RateTrials(tmp_path, Model.load(), 0.5, 0).try_rate(1e6, 9999, time.monotonic())
+        trials.RateTrials(tmp_path, Model.load(), 0.5, 0).try_rate(1e6, 9999, time.monotonic())
 
 
 def test_a_gpu_that_differs_fails_the_command(cli, instant, monkeypatch, tmp_path):

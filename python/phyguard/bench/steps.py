@@ -13,11 +13,11 @@ from ..core.files import scratch_folder
 from ..core.log import log
 from ..core.machine import GpuWatch, memory_mb, power_mode
 from ..core.units import format_hz
-from ..flowgraphs.bench import RateTrials
 from ..jamming.rows import check_rate
 from ..models.model import Model
 from . import subprocesses
 from .settings import TRIAL_S, BenchSettings
+from .trials import RateTrials
 
 RATES_HZ = (1e6, 2e6, 5e6, 10e6, 20e6, 30.72e6, 40e6, 56e6, 61.44e6)
 _GPU_CHECKS_S = 15.0

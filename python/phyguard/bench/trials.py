@@ -15,12 +15,12 @@ import numpy as np
 from ..blocks.fedjam_classifier import fedjam_classifier
 from ..core.clock import parse_utc, wall_offset_s
 from ..core.machine import memory_mb
+from ..flowgraphs.jamming import DetectorFlowgraph, Feed
 from ..models.model import Model
 from ..recordings.iq import open_recording
 from ..recordings.iq.sigmf.writer import write_sigmf
 from ..simulate.iq import Scene
 from ..simulate.jammers import typical_jammer
-from .jamming import DetectorFlowgraph, Feed
 
 _MOST_BEHIND_S = 0.1
 """What the Waterfall's input buffer holds. Any further behind, and the radio would have to wait."""
