@@ -21,6 +21,7 @@ parameters:
 
 inputs:
 - {domain: message, id: verdicts}
+- {domain: message, id: alerts, optional: true}
 
 outputs:
 - {domain: message, id: events, optional: true}
@@ -39,7 +40,8 @@ templates:
 documentation: |-
   Turns the verdicts of the FedJam Classifier or the GMM Spoof Detector into debounced events.
 
-  Input verdicts: either chain's verdicts.
+  Input verdicts: from either detector's verdicts_json or verdicts.
+  Input alerts: from the FedJam Classifier. An alert that has lasted for Confirm starts an event at once.
   Output events: a start and an end dict for each event, with its kind, duration and measurements.
 
   Log File: JSON Lines to append events to; - for standard output.

@@ -31,6 +31,8 @@ inputs:
 outputs:
 - {domain: message, id: verdicts, optional: true}
 - {domain: message, id: health, optional: true}
+- {domain: message, id: verdicts_json, optional: true}
+- {domain: message, id: alerts, optional: true}
 
 templates:
   imports: from gnuradio import phyguard
@@ -43,7 +45,10 @@ documentation: |-
 
   Input: windows from the Window Synchronizer.
   Output verdicts: a dict for each window, with its label, confidence, model and the jammer's measurements.
+  Output verdicts_json: the same, as the bytes of a line of JSON. Use it for PhyGuard's own blocks, since
+  GNU Radio never frees the strings of a dict.
   Output health: a dict when one of the sensor's own problems begins or ends.
+  Output alerts: a verdict on the short stretch after a sudden change, for the Event Tracker.
 
   Model: an ONNX file from phyguard train; empty for the one that is shipped.
   Site Profile: a file from phyguard site. With it, weak and full-band jammers are found too.

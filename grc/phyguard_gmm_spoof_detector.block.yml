@@ -29,6 +29,7 @@ outputs:
 - {label: spoofed, domain: stream, dtype: float, hide: '${ not traces }'}
 - {domain: message, id: verdicts, optional: true}
 - {domain: message, id: health, optional: true}
+- {domain: message, id: verdicts_json, optional: true}
 
 asserts:
 - ${ antennas >= 1 and subcarriers >= 1 }
@@ -47,6 +48,8 @@ documentation: |-
 
   Input: vectors of antennas x subcarriers. Without a CSI Calibration block it applies the model's calibration.
   Output verdicts: a dict for each snapshot, with spoofed, reason, score, aoa_deg, rss_db and position.
+  Output verdicts_json: the same, as the bytes of a line of JSON. Use it for PhyGuard's own blocks, since
+  GNU Radio never frees the strings of a dict.
   Output health: problems such as lost phase.
 
   Model: from phyguard csi train; builtin:room for the Room Source.

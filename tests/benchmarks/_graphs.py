@@ -38,8 +38,8 @@ class Graph:
         self.wires += wires
         return self
 
-    def listen(self, name, source, port, **parameters):
-        return self.add(name, (source, port, name, port), **parameters)
+    def listen(self, name, source, **parameters):
+        return self.add(name, (source, "verdicts_json", name, "verdicts"), **parameters)
 
     def shown(self):
         self.after = _QUIT_AT_THE_END
@@ -99,7 +99,8 @@ def jamming(source, rate_hz, kpi_log="", hop_s=0, **last):
 
 def replay(recording, *arguments):
     graph = jamming({"recording_source": {"path": recording}}, *arguments)
-    return graph.listen("event_tracker", "fedjam_classifier", "verdicts", path="events.jsonl")
+    graph.wires.append(("fedjam_classifier", "alerts", "event_tracker", "alerts"))
+    return graph.listen("event_tracker", "fedjam_classifier", path="events.jsonl")
 
 
 def live(recording, seconds, port):
@@ -118,7 +119,7 @@ def recorder(recording):
 
 def scene_on_display(seconds, seed):
     source = {"samp_rate": 2e6, "jammer": "pulse", "seed": seed, "duration_s": seconds}
-    graph = jamming({"scene_source": source}, 2e6).listen("jamming_display", "fedjam_classifier", "verdicts")
+    graph = jamming({"scene_source": source}, 2e6).listen("jamming_display", "fedjam_classifier")
     graph.wires += [("waterfall", "0", "jamming_display", "0"), ("scene_source", "kpi", "kpi_tagger", "kpi")]
     return graph.shown()
 
@@ -138,7 +139,7 @@ def csi_replay(path, model, antennas):
 
 def room_on_display(seconds):
     graph = spoofing({"room_source": {"spoofer": "cycle", "count": 50 * seconds}}, "builtin:room", 64)
-    return graph.listen("spoofing_display", "gmm_spoof_detector", "verdicts", model="builtin:room").shown()
+    return graph.listen("spoofing_display", "gmm_spoof_detector", model="builtin:room").shown()
 
 
 def estimator(recording):

@@ -22,7 +22,7 @@ def cpu_ms(action, repeats):
 
 
 def frame_ms(top, judge, display):
-    top.msg_connect(judge, "verdicts", display, "verdicts")
+    top.msg_connect(judge, "verdicts_json", display, "verdicts")
     runner.run(top)
     display.widget.resize(display.widget.sizeHint())
     display.widget.refresh()

@@ -1,5 +1,6 @@
 """Live, the radio is never stalled, and every window is either judged or counted as lost."""
 
+import json
 import os
 import threading
 import time
@@ -157,19 +158,21 @@ def test_a_blocked_reader_or_a_full_disk_costs_only_records(tmp_path, caplog, ou
     assert "4 records were lost" in caplog.text
 
 
-def test_verdicts_among_our_own_blocks_leave_no_string_in_gnu_radio(monkeypatch):
+def test_each_verdict_port_has_one_format_and_costs_nothing_unconnected(monkeypatch):
     got, made, to_pmt = [], [], pmt.to_pmt
     top, ours = Sensor(source(quiet(1)), hop_s=0.5), callback_sink(got.append)
-    top.msg_connect(top.classifier, "verdicts", ours, "in")
+    top.msg_connect(top.classifier, "verdicts_json", ours, "in")
     monkeypatch.setattr(pmt, "to_pmt", lambda record: made.append(record) or to_pmt(record))
     assert run(top)
     ours.drain()
     assert (got, made) == (top.verdicts, [])
 
-    top, theirs = Sensor(source(quiet(1)), hop_s=0.5), blocks.message_debug()
-    top.msg_connect(top.classifier, "verdicts", theirs, "store")
+    top, dicts, lines = Sensor(source(quiet(1)), hop_s=0.5), blocks.message_debug(), blocks.message_debug()
+    top.msg_connect(top.classifier, "verdicts", dicts, "store")
+    top.msg_connect(top.classifier, "verdicts_json", lines, "store")
     assert run(top)
-    assert pmt.to_python(theirs.get_message(0)) == top.verdicts[0]
+    assert pmt.to_python(dicts.get_message(0)) == top.verdicts[0]
+    assert json.loads(bytes(pmt.u8vector_elements(lines.get_message(0)))) == top.verdicts[0]
 
 
 @pytest.mark.parametrize("ppm", [-20, 20])

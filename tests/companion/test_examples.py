@@ -161,8 +161,7 @@ def test_a_fault_in_a_block_ends_the_script_with_one_line(examples, session, nam
     assert script.log.splitlines() == [f"phyguard: error: {block}: RuntimeError: a test fault"]
 
 
-def test_a_missing_file_ends_the_script_with_one_line(examples):
+def test_a_missing_file_ends_the_script_with_a_clear_last_line(examples):
     with Script(examples.folder / "jamming_replay.py", "--recording", "absent.sigmf-meta") as script:
         assert script.status == 1
-    (line,) = script.log.splitlines()
-    assert "absent.sigmf-meta" in line
+    assert "InputError: " in (line := script.log.splitlines()[-1]) and "absent.sigmf-meta" in line

@@ -94,7 +94,7 @@ def test_rotated_logs_are_joined_in_order_and_a_restart_stays_on_the_axis(tmp_pa
     newer, older = save(tmp_path / "log", first[20:] + again), save(tmp_path / "log.1", first[:20])
     other = save(tmp_path / "mast", [verdict | {"sensor": "mast"} for verdict in first])
     (roof, mast), notes = read_logs([newer, older, other, newer])
-    assert [(e["kind"], e["start"] - START_UTC_S, e["duration_s"]) for e in roof.events] == [
+    assert [(e.details["kind"], e.start - START_UTC_S, e.length) for e in roof.events] == [
         ("pulse", 8, 4),
         ("sweep", 101, 3),
     ]

@@ -13,8 +13,10 @@ from ..core.log import log
 from ..csi.calibration import Calibration, Calibrator
 from ..csi.snapshots import Snapshots, mean_power
 from ..csi.survey import from_reference
-from .runtime.csi_stream import CSI_EPOCH, SnapshotReader, buffer_items, health_port, item_type, model_path
+from .runtime.csi_stream import CSI_EPOCH, SnapshotReader, buffer_items, item_type, model_path
 from .runtime.guard import Guarded
+from .runtime.messages import output_port
+from .runtime.names import HEALTH
 
 COMMAND = pmt.intern("command")
 _REFERENCE_SNAPSHOTS = 50
@@ -48,7 +50,7 @@ class csi_calibration(Guarded, gr.sync_block):
         self._array = calibration.array
         signature = item_type(self._array.shape, antennas, subcarriers, "the calibration")
         super().__init__(name="CSI Calibration", in_sig=signature, out_sig=signature, on_error=on_error)
-        self._notify = health_port(self)
+        self._notify = output_port(self, HEALTH)
         self._calibrator = Calibrator(calibration, self._notify, keeps_phase)
         self._reader = SnapshotReader(self, self._array, "the calibration")
         self._tagged: int | None = None

@@ -13,8 +13,10 @@ from ..csi.estimation.stations import Stations
 from ..csi.estimation.wifi import frames as wifi
 from ..csi.geometry import Array
 from ..csi.snapshots import Snapshots
-from .runtime.csi_stream import MOST_WAITING, SnapshotWriter, health_port, item_type
+from .runtime.csi_stream import MOST_WAITING, SnapshotWriter, item_type
 from .runtime.guard import Guarded
+from .runtime.messages import output_port
+from .runtime.names import HEALTH
 
 PDUS, CSI = pmt.intern("pdus"), pmt.intern("csi")
 
@@ -31,7 +33,7 @@ class csi_pdu_source(Guarded, gr.sync_block):
     ) -> None:
         self._array = Array.line(1, 0, center_freq + wifi.SUBCARRIERS * samp_rate / 64)
         super().__init__(name="CSI PDU Source", in_sig=None, out_sig=item_type((1, 52)), on_error=on_error)
-        self.stations, self._writer = Stations(address), SnapshotWriter(self, health_port(self))
+        self.stations, self._writer = Stations(address), SnapshotWriter(self, output_port(self, HEALTH))
         self._origin_s = wall_offset_s()  # setting the host's clock must not pass for a silence
         self.message_port_register_in(PDUS)
         self.set_msg_handler(PDUS, self.handle_pdu)

@@ -3,20 +3,29 @@
 from collections.abc import Callable
 from typing import Any
 
-import pmt
 from gnuradio import gr
 
 from ..core.events import EventTracker
-from ..core.events.episode import Event
 from ..core.files import PathLike
 from ..core.jsonlines import JsonLinesWriter
+from ..core.records import Event, Verdict, is_jamming_verdict
 from .runtime.guard import Guarded
-from .runtime.messages import unpack
-from .runtime.names import EVENTS, SYSTEM, VERDICTS
+from .runtime.messages import output_port, unpack, waiting
+from .runtime.names import ALERTS, EVENTS, SYSTEM, VERDICTS
+
+
+def _precedes(alert: Any, verdict: Any) -> bool:
+    """Each sensor has its own stream time."""
+    return (
+        is_jamming_verdict(alert)
+        and is_jamming_verdict(verdict)
+        and alert.get("sensor") == verdict.get("sensor")
+        and alert["end"] < verdict["end"]
+    )
 
 
 class event_tracker(Guarded, gr.basic_block):
-    """Takes either chain's verdicts on port ``verdicts``, and publishes on port ``events``.
+    """Takes either chain's verdicts on port ``verdicts`` and jamming ``alerts``, and publishes on ``events``.
 
     Args:
         path: a JSON Lines file to append events to; ``-`` is standard output.
@@ -24,8 +33,6 @@ class event_tracker(Guarded, gr.basic_block):
         on_event: called with each event. Like the file, it also gets the end of an event that is open when
             the flowgraph is stopped from outside, by when other blocks no longer take messages.
     """
-
-    unpacks = True
 
     def __init__(
         self,
@@ -44,15 +51,35 @@ class event_tracker(Guarded, gr.basic_block):
         self._file = JsonLinesWriter(path)
         self._on_event, self._live = on_event, False
         self.message_port_register_in(VERDICTS)
-        self.message_port_register_out(EVENTS)
+        self.message_port_register_in(ALERTS)
+        self._send = output_port(self, EVENTS)
         self.set_msg_handler(VERDICTS, self.handle_verdict)
+        self.set_msg_handler(ALERTS, self.handle_alert)
         # Not guarded: a block that has failed must still be able to finish.
         gr.basic_block.set_msg_handler(self, SYSTEM, self.handle_system)
 
     def handle_verdict(self, message: Any) -> None:
-        verdict = unpack(message)
-        self._live = "shed" in verdict  # both chains count their losses only live
-        self._publish(self._tracker.update(verdict))
+        self._take([message], [])
+
+    def handle_alert(self, message: Any) -> None:
+        self._take([], [message])
+
+    def _take(self, verdicts: list[Any], alerts: list[Any]) -> None:
+        """Take these messages and all that wait, in the order in which they were sent.
+
+        GNU Radio keeps the order only within a port. Once both are found empty, nothing older can still come.
+        """
+        while not (self.empty_p(VERDICTS) and self.empty_p(ALERTS)):
+            verdicts.extend(waiting(self, VERDICTS))
+            alerts.extend(waiting(self, ALERTS))
+        pending = [unpack(alert) for alert in alerts]
+        for verdict in map(unpack, verdicts):
+            for alert in [alert for alert in pending if _precedes(alert, verdict)]:
+                pending.remove(alert)
+                self._publish(self._tracker.alert(alert), alert)
+            self._publish(self._tracker.update(verdict), verdict)
+        for alert in pending:
+            self._publish(self._tracker.alert(alert), alert)
 
     def handle_system(self, message: Any) -> None:
         """The stream has ended. ``stop`` would be too late: by then the blocks downstream have been told."""
@@ -65,16 +92,18 @@ class event_tracker(Guarded, gr.basic_block):
 
     def _close(self) -> None:
         try:
-            while not self.failed and not self.empty_p(VERDICTS):
-                self.handle_verdict(self.delete_head_nowait(VERDICTS))
+            if not self.failed:
+                self._take([], [])
             self._publish(self._tracker.finish())
         except Exception as error:
             self.fail(error)
         self._file.close()
 
-    def _publish(self, events: list[Event]) -> None:
+    def _publish(self, events: list[Event], cause: Verdict | None = None) -> None:
+        if cause:
+            self._live = "shed" in cause  # both chains count their losses only live
         for event in events:
             self._file.write(event, wait=not self._live)
             if self._on_event:
                 self._on_event(event)
-            self.message_port_pub(EVENTS, pmt.to_pmt(event))
+            self._send(event)

@@ -4,24 +4,28 @@ import socket
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import cast
 
 from ..core.errors import InputError
 from ..core.files import PathLike
 from ..core.jsonlines import JsonLinesWriter
 from ..core.log import log
+from ..core.records import JammingVerdict
 from ..jamming.health import HealthMonitor
-from ..jamming.judge import Verdict, check_fit, judge, warm_up
+from ..jamming.judge import check_fit, judge, warm_up
 from ..jamming.levels import measure_levels
 from ..jamming.site import SiteProfile
 from ..jamming.window import Window
 from ..models.model import Model
-from .runtime.messages import Publisher
-from .runtime.names import HEALTH, VERDICTS
+from .runtime.messages import output_port, verdict_ports
+from .runtime.names import ALERTS, HEALTH
 from .runtime.window_sink import WindowSink
 
 
 class fedjam_classifier(WindowSink):
-    """Publishes a dict for each window on ``verdicts``, and the sensor's own problems on ``health``.
+    """Publishes each window's verdict on ``verdicts`` and ``verdicts_json``.
+
+    Early judgements of a sudden change go to ``alerts``, and the sensor's own problems to ``health``.
 
     Args:
         model: an ONNX file of ours, or a loaded one; empty for the default.
@@ -32,6 +36,7 @@ class fedjam_classifier(WindowSink):
         on_verdict: called with each verdict, from the block's own thread.
         store: a fleet node's folder. Each good release in it takes over from ``model``, between two windows.
         store_key: the public key that releases must be signed with; empty for the one in ``store``.
+        on_alert: called with each alert, from the same thread.
     """
 
     def __init__(
@@ -41,10 +46,11 @@ class fedjam_classifier(WindowSink):
         output: PathLike = "",
         sensor: str = "",
         provider: str = "auto",
-        on_verdict: Callable[[Verdict], None] | None = None,
+        on_verdict: Callable[[JammingVerdict], None] | None = None,
         on_error: str = "exit",
         store: PathLike = "",
         store_key: PathLike = "",
+        on_alert: Callable[[JammingVerdict], None] | None = None,
     ) -> None:
         super().__init__("FedJam Classifier", on_error)
         self.model = model if isinstance(model, Model) else Model.load(model, provider)
@@ -62,10 +68,11 @@ class fedjam_classifier(WindowSink):
         self.site = SiteProfile.load(site) if site else None
         self._site_path, self.sensor = site, sensor
         self._output = JsonLinesWriter(output)
-        self.on_verdict = on_verdict
+        self.on_verdict, self.on_alert = on_verdict, on_alert
         self._health = HealthMonitor()
         self._judged = self._shed_seen = 0
-        self._publish, self._publish_health = Publisher(self, VERDICTS), Publisher(self, HEALTH)
+        self._publish = verdict_ports(self)
+        self._publish_alert, self._publish_health = output_port(self, ALERTS), output_port(self, HEALTH)
         self.prepare()  # compiling holds the interpreter's lock, so it must be over before the radio starts
 
     def start(self) -> bool:
@@ -97,7 +104,7 @@ class fedjam_classifier(WindowSink):
             if not self._judged:
                 raise InputError(f"{refusal}; learn one for these settings with phyguard site")
         levels = measure_levels(window) if window.has_spectrum else None
-        verdict = judge(window, self.model, site, levels)
+        verdict = cast(JammingVerdict, judge(window, self.model, site, levels))
         if not self._judged:
             self._announce()
         verdict["sensor"] = self.sensor or (socket.gethostname() if window.live else None)
@@ -129,6 +136,12 @@ class fedjam_classifier(WindowSink):
         ):
             (log.warning if event["active"] else log.info)("at %g s: %s", window.start_s, event["message"])
             self._publish_health({**event, "sensor": verdict["sensor"]})
+
+    def _alert(self, alert: JammingVerdict) -> None:
+        """Call it in order of ``end`` with the verdicts: that is the order which the Event Tracker restores."""
+        self._publish_alert(alert)
+        if self.on_alert:
+            self.on_alert(alert)
 
     def _swap(self) -> bool:
         newest = self._watcher.current if self._watcher else None

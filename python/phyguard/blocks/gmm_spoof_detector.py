@@ -6,25 +6,25 @@ import time
 from collections.abc import Callable
 
 import numpy as np
-import pmt
 from gnuradio import gr
 
 from ..core.clock import format_utc
 from ..core.files import PathLike
 from ..core.jsonlines import JsonLinesWriter
+from ..core.records import SpoofingVerdict
 from ..csi.calibration import Calibrator
-from ..csi.detector import Detector, Verdict
+from ..csi.detector import Detector
 from ..csi.model import SpoofModel
-from .runtime.csi_stream import SnapshotReader, Stamp, health_port, item_type, model_path
+from .runtime.csi_stream import SnapshotReader, Stamp, item_type, model_path
 from .runtime.guard import Guarded
-from .runtime.messages import Publisher
-from .runtime.names import VERDICTS
+from .runtime.messages import output_port, verdict_ports
+from .runtime.names import HEALTH
 
 TRACES = ("aoa_deg", "rss_db", "spoofed")
 
 
 class gmm_spoof_detector(Guarded, gr.sync_block):
-    """Publishes a dict for each snapshot on ``verdicts``, and problems such as lost phase on ``health``.
+    """Publishes each snapshot's verdict on ``verdicts`` and ``verdicts_json``, and problems on ``health``.
 
     Without a CSI Calibration block upstream, it applies the model's calibration itself.
 
@@ -46,7 +46,7 @@ class gmm_spoof_detector(Guarded, gr.sync_block):
         keeps_phase: bool = False,
         antennas: int = 0,
         subcarriers: int = 0,
-        on_verdict: Callable[[Verdict], None] | None = None,
+        on_verdict: Callable[[SpoofingVerdict], None] | None = None,
         on_error: str = "exit",
     ) -> None:
         self.model = model if isinstance(model, SpoofModel) else SpoofModel.load(model_path(model))
@@ -56,13 +56,13 @@ class gmm_spoof_detector(Guarded, gr.sync_block):
             out_sig=[np.float32] * len(TRACES) if traces else None,
             on_error=on_error,
         )
-        notify = health_port(self)
+        notify = output_port(self, HEALTH)
         self._calibrator = Calibrator(self.model.calibration, notify, keeps_phase)
         self._detector = Detector(self.model, notify)
         self._reader = SnapshotReader(self, self.model.array, "the model")
         self._output, self._on_verdict = JsonLinesWriter(output), on_verdict
         self._sensor, self._trust = sensor, False
-        self._publish = Publisher(self, VERDICTS)
+        self._publish = verdict_ports(self)
         self.set_tag_propagation_policy(gr.TPP_DONT)
 
     def set_trust(self, pressed: bool = True) -> None:
@@ -70,7 +70,7 @@ class gmm_spoof_detector(Guarded, gr.sync_block):
         self._trust = self._trust or bool(pressed)
 
     def work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
-        reader, listened_to = self._reader, not pmt.is_null(self.message_subscribers(VERDICTS))
+        reader = self._reader
         for start, batch in reader.read(input_items[0]):
             if self._trust:
                 self._trust = False
@@ -83,16 +83,15 @@ class gmm_spoof_detector(Guarded, gr.sync_block):
             )
             for place, verdict in enumerate(verdicts, start):
                 self._stamp(verdict, stamp := reader.stamp(place))
-                if listened_to:
-                    self._publish(verdict)
+                self._publish(verdict)
                 if self._on_verdict:
                     self._on_verdict(verdict)
                 self._output.write(verdict, wait=not stamp.real_time)
             for out, key in zip(output_items, TRACES, strict=False):
-                out[start : start + len(batch)] = [verdict[key] or 0 for verdict in verdicts]
+                out[start : start + len(batch)] = [verdict.get(key) or 0 for verdict in verdicts]
         return len(input_items[0])
 
-    def _stamp(self, verdict: Verdict, stamp: Stamp) -> None:
+    def _stamp(self, verdict: SpoofingVerdict, stamp: Stamp) -> None:
         if self._reader.live:
             self._sensor = self._sensor or socket.gethostname()
             utc_s, now_s = (

@@ -20,8 +20,6 @@ class jamming_display(Display):
         kpis: the KPIs to trace; empty for three of those that arrive.
     """
 
-    unpacks = True
-
     def __init__(self, span_s: float = 10.0, kpis: str | Sequence[str] = "", on_error: str = "exit") -> None:
         if not 1 <= span_s <= 600:
             raise InputError(f"a span of {span_s:g} s is outside 1 to 600 s")

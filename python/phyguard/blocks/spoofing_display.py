@@ -16,8 +16,6 @@ class spoofing_display(Display):
         span: how many snapshots are shown.
     """
 
-    unpacks = True
-
     def __init__(self, model: PathLike = "", span: int = 500, on_error: str = "exit") -> None:
         if not 32 <= span <= 5000:
             raise InputError(f"a span of {span} snapshots is outside 32 to 5,000")

@@ -2,10 +2,8 @@
 
 import math
 import time
-from typing import Any
 
 import numpy as np
-import pmt
 from gnuradio import gr
 
 from ..core.errors import InputError
@@ -15,13 +13,9 @@ from ..jamming.timeline import Timeline
 from ..jamming.waterfall import Waterfall
 from .runtime.guard import Guarded
 from .runtime.items import as_bytes, as_records
-from .runtime.names import END, REPLAY, RX_FREQ, RX_GAIN, RX_RATE, RX_TIME
 from .runtime.pacing import FASTEST_REPLAY_HZ
-from .runtime.tags import time_from_pmt
+from .runtime.tags import Segment, segments
 
-_SETTINGS = {str(RX_RATE): "rate_hz", str(RX_FREQ): "frequency_hz", str(RX_GAIN): "gain_db"}
-_TIME, _REPLAY, _END = str(RX_TIME), str(REPLAY), str(END)
-_KEYS = {*_SETTINGS, _TIME, _REPLAY, _END}
 _LEAST_ROOM = 4  # rows: one that a tag cuts short, and what the fewest samples may need
 _BUFFER_S = {True: 0.1, None: 0.05, False: 0.0}
 _LEAST_BUFFER = 1 << 19
@@ -84,14 +78,15 @@ class waterfall(Guarded, gr.basic_block):
 
     def general_work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
         samples, out, now_s = input_items[0], as_records(output_items[0], ROW), time.monotonic()
-        rows, timeline, tags = self._rows, self.timeline, self._tags(len(samples))
+        rows, timeline = self._rows, self.timeline
         done = produced = 0
         caught_up = len(samples) < 0.45 * self._buffer
-        for end in sorted({*tags, len(samples)} - {0}):
+        for segment in segments(self, len(samples)):
+            end = segment.stop
             if len(out) - produced < _LEAST_ROOM:
                 break
-            if done in tags or self._requested:
-                unfinished = self._follow(tags.get(done, {}), now_s - (len(samples) - done) / rows.rate_hz)
+            if segment.is_tagged or self._requested:
+                unfinished = self._follow(segment, now_s - (len(samples) - done) / rows.rate_hz)
                 out[produced : produced + len(unfinished)] = unfinished
                 produced += len(unfinished)
             timeline.arrived(rows.time_s + (end - done) / rows.rate_hz, now_s, caught_up)
@@ -100,7 +95,7 @@ class waterfall(Guarded, gr.basic_block):
             done += count
             if done < end:
                 break
-            if _END in tags.get(end, ()):
+            if segment.ends_recording:
                 unfinished = timeline.stamp(rows.restart(rows.time_s))
                 out[produced : produced + len(unfinished)] = unfinished
                 produced += len(unfinished)
@@ -111,31 +106,20 @@ class waterfall(Guarded, gr.basic_block):
             self.rest(now_s + min(_REST_S, self._buffer / 4 / fastest_hz) - time.monotonic())
         return produced
 
-    def _tags(self, count: int) -> dict[int, dict[str, Any]]:
-        """Return our tags by the sample before which they act."""
-        found: dict[int, dict[str, Any]] = {}
-        first = self.nitems_read(0)
-        for tag in self.get_tags_in_window(0, 0, count):
-            if (key := str(tag.key)) in _KEYS:
-                found.setdefault(tag.offset - first + (key == _END), {})[key] = tag.value
-        return found
-
-    def _follow(self, tags: dict[str, Any], arrived_s: float) -> np.ndarray:
+    def _follow(self, segment: Segment, arrived_s: float) -> np.ndarray:
         """Apply the tags of the next sample, and return the row that they cut short, if any."""
         rows, timeline = self._rows, self.timeline
         settings = {name: self._requested.pop(name) for name in list(self._requested)}
-        for key, name in _SETTINGS.items():
-            if key in tags and name not in self._fixed:
-                settings[name] = float(pmt.to_python(tags[key]))
+        settings |= {name: value for name, value in segment.settings.items() if name not in self._fixed}
         settings = {name: value if math.isfinite(value) else math.nan for name, value in settings.items()}
         if "rate_hz" in settings:
             self._check_rate(settings["rate_hz"])
-        if _REPLAY in tags:
+        if segment.replay is not None:
             timeline.recorded = True
-            timeline.live = not pmt.to_bool(tags[_REPLAY]) if timeline.live is None else timeline.live
+            timeline.live = not segment.replay if timeline.live is None else timeline.live
         time_s, gaps = rows.time_s, timeline.gaps
-        if _TIME in tags:
-            time_s = timeline.place(*time_from_pmt(tags[_TIME]), time_s, 2 / rows.rate_hz, arrived_s)
+        if segment.time:
+            time_s = timeline.place(*segment.time, time_s, 2 / rows.rate_hz, arrived_s)
         changed = {
             name: value for name, value in settings.items() if str(value) != str(float(getattr(rows, name)))
         }

@@ -8,6 +8,7 @@ from ..core.clock import format_utc
 from ..core.errors import InputError
 from ..core.files import PathLike
 from ..core.log import log
+from ..core.records import health_message
 from ..jamming.site import SiteProfile
 from ..jamming.window import Window
 from ..models.labels import BENIGN
@@ -16,6 +17,7 @@ from ..recordings.datasets.schedule import annotated_schedule, read_schedule
 from ..recordings.datasets.truth import AnnouncementLabeller, Labeller, ScheduleLabeller
 from ..recordings.datasets.writer import DatasetFull, DatasetWriter
 from ..recordings.iq import open_recording
+from .runtime.messages import output_port
 from .runtime.names import HEALTH, LABEL
 from .runtime.window_sink import WindowSink
 
@@ -68,7 +70,7 @@ class window_recorder(WindowSink):
         self.full: DatasetFull | None = None
         self._sensor, self._refused = sensor, False
         self.message_port_register_in(LABEL)
-        self.message_port_register_out(HEALTH)
+        self._notify = output_port(self, HEALTH)
         self.set_msg_handler(LABEL, self.handle_label)
 
     def handle_label(self, message: Any) -> None:
@@ -94,9 +96,10 @@ class window_recorder(WindowSink):
         except DatasetFull as error:
             self.full = error
             log.warning("recording stops at %g s: %s", window.start_s, error)
-            event = {"event": "health", "kind": "dataset_full", "active": True, "message": str(error)}
-            place = {"start": window.start_s, "utc": format_utc(window.utc_s), "sensor": self._sensor or None}
-            self.message_port_pub(HEALTH, pmt.to_pmt(event | place))
+            utc, sensor = format_utc(window.utc_s), self._sensor or None
+            self._notify(
+                health_message("dataset_full", True, str(error), start=window.start_s, utc=utc, sensor=sensor)
+            )
 
     def stop(self) -> bool:
         super().stop()

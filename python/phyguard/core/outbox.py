@@ -1,13 +1,15 @@
 """Hands records to something that may block or fail, without ever making the sender wait."""
 
 import atexit
+import math
 import os
 import threading
+import time
 import weakref
-from collections import deque
 from collections.abc import Callable
 from typing import Any
 
+from .backlog import Backlog
 from .errors import describe
 
 MOST_WAITING = 4096
@@ -35,7 +37,7 @@ class Outbox:
         _outboxes.add(self)
 
     def _empty(self) -> None:
-        self._waiting: deque[Any] = deque()
+        self._waiting: Backlog[list[Any]] = Backlog()
         self._changed = threading.Condition()
         self._serving = self._busy = self._closed = self._given_up = False
 
@@ -43,16 +45,25 @@ class Outbox:
     def idle(self) -> bool:
         return not (self._waiting or self._busy)
 
-    def put(self, record: Any) -> None:
+    @property
+    def full(self) -> bool:
+        """Whether another ``put`` would cost the oldest record."""
+        return len(self._waiting) >= self._most
+
+    def open(self, prepare: Callable[[], object] | None = None) -> None:
+        """Start the thread, as the first ``put`` would. A new thread calls ``prepare``, which must not raise."""
         with self._changed:
-            if len(self._waiting) >= self._most:
-                self._waiting.popleft()
-                self._lose(1, _BLOCKED)
-            self._waiting.append(record)
             self._closed = False
             if not self._serving:
-                threading.Thread(target=self._serve, name=self.name, daemon=True).start()
-                self._serving = True
+                threading.Thread(target=self._serve, args=(prepare,), name=self.name, daemon=True).start()
+                self._serving, self._busy = True, prepare is not None
+
+    def put(self, record: Any) -> None:
+        with self._changed:
+            self._waiting.put([record])
+            if count := self._waiting.shed(self._most):
+                self._lose(count, _BLOCKED)
+            self.open()
             self._changed.notify_all()
 
     def news(self) -> str | None:
@@ -65,23 +76,26 @@ class Outbox:
             return f"{self.name} is losing records: {problem}"
         return f"{self.name} works again; {self.lost} records were lost"
 
-    def wait(self, patience_s: float | None) -> bool:
-        """Wait until nothing is left to write. Return False if the output took nothing for ``patience_s``."""
+    def wait(self, patience_s: float | None, most_s: float = math.inf) -> bool:
+        """Wait until nothing is left to write, for about ``most_s`` at most, and return whether that is so.
+
+        An output that takes nothing for ``patience_s`` is not waited for.
+        """
+        end_s = time.monotonic() + most_s
         with self._changed:
             while not self.idle:
-                if not self._changed.wait(patience_s):
+                if time.monotonic() > end_s or not self._changed.wait(patience_s):
                     return False
         return True
 
-    def close(self, patience_s: float = 2.0) -> bool:
+    def close(self, patience_s: float = 2.0, most_s: float = math.inf) -> bool:
         """As ``wait``, but what is left then counts as lost, and the thread ends until the next ``put``."""
         with self._changed:
             self._closed = True
             self._changed.notify_all()
-            if not self._given_up and self.wait(patience_s):
+            if not self._given_up and self.wait(patience_s, most_s):
                 return True
-            self._lose(len(self._waiting) + (self._busy and not self._given_up), _BLOCKED)
-            self._waiting.clear()
+            self._lose(self._waiting.shed(0) + (self._busy and not self._given_up), _BLOCKED)
             self._given_up = self._busy
             return False
 
@@ -89,7 +103,11 @@ class Outbox:
         self.lost += count
         self.problem = problem
 
-    def _serve(self) -> None:
+    def _serve(self, prepare: Callable[[], object] | None) -> None:
+        if prepare:
+            prepare()
+            with self._changed:
+                self._finish_one()
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._waiting or self._closed)
@@ -97,16 +115,19 @@ class Outbox:
                     self._serving = False
                     return
                 self._busy = True
-                record = self._waiting.popleft()
+                (record,) = self._waiting.take(1)
             error = self.fault or self._try(record)
             with self._changed:
-                self.lost -= self._given_up  # it was counted too soon
-                self._busy = self._given_up = False
+                self._finish_one()
                 if error:
                     self._lose(1, describe(error))
                 elif not self._waiting:
                     self.problem = None
-                self._changed.notify_all()
+
+    def _finish_one(self) -> None:
+        self.lost -= self._given_up  # it was counted too soon
+        self._busy = self._given_up = False
+        self._changed.notify_all()
 
     def _try(self, record: Any) -> Exception | None:
         try:

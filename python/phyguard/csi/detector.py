@@ -4,13 +4,13 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from statistics import median
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.clock import EPOCH_LIKE_S
 from ..core.health import Notify, report_health
+from ..core.records import SpoofingVerdict
 from .calibration import Calibration, Calibrator
 from .features import COLUMNS, RSS, WIDE, Features, describe, drop_phase, share_in
 from .model import SpoofModel
@@ -18,12 +18,14 @@ from .paper_rule import PaperRule
 from .snapshots import Snapshots, Tuning
 from .tracking import FixedTracker, MovingTracker, Sighting
 
-Verdict = dict[str, Any]
-
 _DRIFT_RATE = 0.02
 _FASTEST_DRIFT = 0.03
 """Degrees or decibels a snapshot: well below what walking does."""
 _JUMP_WEIGHT = 10.0
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else round(float(value), 4)
 
 
 class _Clock:
@@ -74,7 +76,7 @@ class Detector:
 
     def run(
         self, track: Snapshots, calibration: Calibration | None = None, keeps_phase: bool = False
-    ) -> Iterator[Verdict]:
+    ) -> Iterator[SpoofingVerdict]:
         """Calibrate and judge a whole track, from a fresh start."""
         self.model.array.require_same(track.array, track.name, "the model")
         self.restart()
@@ -85,7 +87,9 @@ class Detector:
                 csi, batch.times(), batch.tuning, calibrator.epoch if track.coherent else None
             )
 
-    def judge(self, csi: NDArray, time_s: NDArray, tuning: Tuning, epoch: int | None) -> list[Verdict]:
+    def judge(
+        self, csi: NDArray, time_s: NDArray, tuning: Tuning, epoch: int | None
+    ) -> list[SpoofingVerdict]:
         """Judge calibrated snapshots of one tuning. ``epoch`` is the ``Calibrator``'s."""
         features = self._extract(csi)
         if tuning.gain and self.model.gain:
@@ -93,7 +97,9 @@ class Detector:
         self._retune(tuning.frequency_hz)
         return self.judge_features(features, time_s, epoch)
 
-    def judge_features(self, features: Features, time_s: NDArray, epoch: int | None = 0) -> list[Verdict]:
+    def judge_features(
+        self, features: Features, time_s: NDArray, epoch: int | None = 0
+    ) -> list[SpoofingVerdict]:
         if epoch is not None and epoch != self._epoch:
             self._epoch = epoch
             self._tracker.forget_phase()
@@ -115,7 +121,7 @@ class Detector:
             report_health(self._notify, "off_frequency", bool(away), message)
         self._frequency_hz = frequency_hz or self._frequency_hz
 
-    def _verdict(self, features: Features, time_s: float, has_phase: bool) -> Verdict:
+    def _verdict(self, features: Features, time_s: float, has_phase: bool) -> SpoofingVerdict:
         now = Sighting(features, self._clock.tick(time_s), has_phase)
         reason: str | None = "no_data"
         spoofed = score = threshold = likelihood = jump = None
@@ -136,12 +142,14 @@ class Detector:
                 score = min(likelihood, threshold + _JUMP_WEIGHT * (1 - jump))
             spoofed = reason is not None
         self._index += 1
-        numbers = {"score": score, "threshold": threshold, "likelihood": likelihood, "jump": jump}
         return {
             **describe(self._index - 1, time_s, features.values, self.model.calibration.height_m),
             "spoofed": spoofed,
             "reason": reason,
-            **{key: None if value is None else round(float(value), 4) for key, value in numbers.items()},
+            "score": _rounded(score),
+            "threshold": _rounded(threshold),
+            "likelihood": _rounded(likelihood),
+            "jump": _rounded(jump),
             "phase": valid and now.with_phase,
             "model": self.model.id,
         }

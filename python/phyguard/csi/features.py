@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.records import Location
 from . import music
 from .calibration import Calibration
 from .geometry import Array
@@ -147,9 +148,9 @@ def drop_phase(values: NDArray) -> None:
     values[..., :RSS] = values[..., RSS + 1 :] = np.nan
 
 
-def describe(index: int, time_s: float, values: NDArray, height_m: float) -> dict[str, Any]:
+def describe(index: int, time_s: float, values: NDArray, height_m: float) -> Location:
     """Return one snapshot's ``values`` as users see them."""
     aoa_deg, rss_db, _, x_m, y_m = (None if value != value else round(value, 4) for value in values.tolist())
     position = None if x_m is None else [x_m, y_m, round(height_m, 4)]
-    when = {"index": index, "time": time_s if math.isfinite(time_s) else None}
-    return when | {"aoa_deg": aoa_deg, "rss_db": rss_db, "position": position}
+    time = time_s if math.isfinite(time_s) else None
+    return {"index": index, "time": time, "aoa_deg": aoa_deg, "rss_db": rss_db, "position": position}

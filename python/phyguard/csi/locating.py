@@ -1,11 +1,11 @@
 """Angle, power and position for each snapshot of a track, with a word on whatever cannot be given."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from ..core.log import log
+from ..core.records import Location
 from .calibration import Calibration, Calibrator
 from .features import WIDE, Extractor, describe, drop_phase, phase_is_steady
 from .snapshots import BATCH, Snapshots, batch_size
@@ -13,7 +13,7 @@ from .snapshots import BATCH, Snapshots, batch_size
 
 def locate_track(
     track: Snapshots, calibration: Calibration | None = None, keeps_phase: bool = False
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[Location]:
     """Yield ``index``, ``time``, ``aoa_deg``, ``rss_db`` and ``position`` for each snapshot."""
     calibration = calibration or Calibration.none(track.array, track.tuning)
     calibration.array.require_same(track.array, track.name, "the calibration")

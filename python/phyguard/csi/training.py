@@ -252,7 +252,7 @@ def _hold_to_rate(model: SpoofModel, held_out: Sequence[Track], wanted: float) -
             detector.model = replace(model, step_s=1.0)
             detector.restart()
             verdicts = detector.judge_features(Features.joined([features]), clock)
-            alarms += sum(verdict["spoofed"] for verdict in verdicts)
+            alarms += sum(bool(verdict["spoofed"]) for verdict in verdicts)
         # A short recording cannot tell a rate from bad luck, so one standard deviation of slack is given.
         if model.method == "paper" or alarms <= wanted * count + np.sqrt(wanted * count) + 1:
             return replace(model, false_alarms=alarms / count, held_out=count)

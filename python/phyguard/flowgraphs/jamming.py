@@ -12,11 +12,12 @@ from ..blocks.fedjam_classifier import fedjam_classifier
 from ..blocks.kpi_source import kpi_source
 from ..blocks.kpi_tagger import kpi_tagger
 from ..blocks.recording_source import recording_source
-from ..blocks.runtime.names import DONE, HEALTH, VERDICTS
+from ..blocks.runtime.names import ALERTS, DONE, HEALTH, VERDICTS, VERDICTS_JSON
 from ..blocks.runtime.window_sink import window_callback
 from ..blocks.waterfall import waterfall
 from ..blocks.window_synchronizer import window_synchronizer
 from ..core.clock import parse_utc
+from ..core.records import Event, Health
 from ..jamming.rows import check_rate, default_fft_size
 from ..jamming.window import Window
 from ..kpi.logs.reader import read_log
@@ -25,7 +26,7 @@ from ..recordings.iq import Recording
 from .radio import Radio, open_radio
 from .runner import Listening
 
-Receive = Callable[[dict[str, Any]], None]
+Receive = Callable[[Event | Health], None]
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,8 @@ class DetectorFlowgraph(WindowFlowgraph):
         self.classifier = classifier
         self.tracker = event_tracker(on_event=on_event)
         self.connect(self.synchronizer, classifier)
-        self.msg_connect(classifier, VERDICTS, self.tracker, VERDICTS)
+        self.msg_connect(classifier, VERDICTS_JSON, self.tracker, VERDICTS)
+        self.msg_connect(classifier, ALERTS, self.tracker, ALERTS)
         for block in (classifier, *self.kpi_sources):
             self.listen(block, HEALTH, on_event)
 

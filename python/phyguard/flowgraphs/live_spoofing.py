@@ -8,7 +8,8 @@ import numpy as np
 from ..blocks.csi_estimator import csi_estimator
 from ..blocks.csi_source import csi_source
 from ..blocks.event_tracker import event_tracker
-from ..blocks.runtime.names import HEALTH, VERDICTS
+from ..blocks.runtime.names import HEALTH, VERDICTS, VERDICTS_JSON
+from ..core.records import Event, Health
 from ..csi.calibration import Calibration
 from ..csi.model import SpoofModel
 from ..csi.snapshots import FASTEST_HZ, SLOWEST_HZ, Snapshots
@@ -34,7 +35,7 @@ class LiveSpoofing(Listening, SpoofingChain):
         origin: Radio | Recording | Snapshots,
         model: SpoofModel,
         calibration: Calibration | None,
-        on_event: Callable[[dict[str, Any]], None],
+        on_event: Callable[[Event | Health], None],
         estimator: dict[str, Any],
         repeat: bool = False,
         **options: Any,
@@ -59,7 +60,7 @@ class LiveSpoofing(Listening, SpoofingChain):
         if not isinstance(origin, Snapshots):
             self.first = connect_estimator(self, origin, source, paced=True, repeat=repeat)
         self.tracker = event_tracker(on_event=on_event)
-        self.msg_connect(self.detector, VERDICTS, self.tracker, VERDICTS)
+        self.msg_connect(self.detector, VERDICTS_JSON, self.tracker, VERDICTS)
         for block in (self.calibration, self.detector, *[source] * (source is not self.first)):
             self.listen(block, HEALTH, on_event)
 

@@ -10,8 +10,8 @@ from ..blocks.csi_calibration import csi_calibration
 from ..blocks.csi_source import csi_source
 from ..blocks.gmm_spoof_detector import gmm_spoof_detector
 from ..core.files import PathLike
+from ..core.records import SpoofingVerdict
 from ..csi.calibration import Calibration
-from ..csi.detector import Verdict
 from ..csi.model import SpoofModel
 from ..recordings.csi import write_csi
 from ..simulate.room_scene import TURN, RoomScene
@@ -40,7 +40,7 @@ class SpoofingChain(gr.top_block):
         self.connect(source, self.calibration, self.detector)
 
 
-def demo(emit: Callable[[Verdict], None], folder: PathLike) -> list[bool]:
+def demo(emit: Callable[[SpoofingVerdict], None], folder: PathLike) -> list[bool]:
     """Judge a simulated scene with ``folder``/spoof-model.npz, and return which snapshots were spoofed.
 
     A spoofer 10 cm from the transmitter first takes its place, and later sends between its packets.

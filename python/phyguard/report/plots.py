@@ -121,8 +121,8 @@ class Plots:
     def _spans(self, trace: Trace) -> list[tuple[Span, str, str]]:
         return [
             (
-                (event["start"], event["end"], event["kind"] if trace.chain == JAMMING else "spoofed"),
-                f"Event {place}: {event['kind']}, {format_duration(event['end'] - event['start'], trace.clock)}",
+                (event.start, event.end, event.details["kind"] if trace.chain == JAMMING else "spoofed"),
+                f"Event {place}: {event.details['kind']}, {format_duration(event.length, trace.clock)}",
                 f"event-{place}",
             )
             for place, owner, event in self._events
@@ -168,17 +168,17 @@ class Plots:
             return []
         first, last = self.pictures.span
         trace = self.recorded
-        inside = [e for e in self._events if e[1] is trace and first - _BEFORE_S <= e[2]["start"] < last]
+        inside = [e for e in self._events if e[1] is trace and first - _BEFORE_S <= e[2].start < last]
         figures = []
         for place, _, event in sorted(longest(inside, _PICTURED_EVENTS), key=lambda entry: entry[0]):
-            start = max(first, event["start"] - _BEFORE_S)
+            start = max(first, event.start - _BEFORE_S)
             panel = Panel(trace.clock, start, min(last, start + _BEFORE_S + _AFTER_S), 500, ticks=5)
             scale = self.pictures.add_to(panel, 200)
             link = tag("a", f"Event {place}", href=f"#event-{place}")
             caption = tag(
                 "figcaption",
                 link,
-                f": {event['kind']} from {format_time(event['start'], trace.clock)}. {scale}",
+                f": {event.details['kind']} from {format_time(event.start, trace.clock)}. {scale}",
             )
             figures.append(tag("figure", panel.element(), caption))
         cut = [quiet(f"These are the {len(figures)} longest events.")] * (len(inside) > len(figures))

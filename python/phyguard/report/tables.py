@@ -1,19 +1,19 @@
 """The report's tables: sensors, events, models and the sensors' own problems."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from ..core.events.episode import Event
+from ..core.records import Event
 from ..core.units import format_hz, format_rough_hz
 from ..models.labels import NO_DATA
 from .charts import format_time, swatch
 from .markup import Child, quiet, table, tag
-from .trace import JAMMING, MOST_EVENTS, SNAPSHOTS, Trace, number
+from .trace import JAMMING, MOST_EVENTS, SNAPSHOTS, PlacedEvent, Trace, number
 
-Listed = tuple[int, Trace, Event]
+Listed = tuple[int, Trace, PlacedEvent]
 """An event, with its number in the report."""
 
 
@@ -70,14 +70,14 @@ def list_events(traces: Sequence[Trace]) -> list[Listed]:
         )
         first = 0
         for trace in own:
-            listed += [(int(places[first + event["place"]]), trace, event) for event in trace.events]
+            listed += [(int(places[first + event.place]), trace, event) for event in trace.events]
             first += len(trace.event_starts)
         before += first
     return sorted(longest(listed, MOST_EVENTS), key=lambda entry: entry[0])
 
 
 def longest(listed: Sequence[Listed], most: int) -> list[Listed]:
-    return sorted(listed, key=lambda entry: (entry[2]["start"] - entry[2]["end"], entry[0]))[:most]
+    return sorted(listed, key=lambda entry: (-entry[2].length, entry[0]))[:most]
 
 
 def event_tables(listed: Sequence[Listed], total: int) -> list[Element]:
@@ -89,25 +89,24 @@ def event_tables(listed: Sequence[Listed], total: int) -> list[Element]:
     for chain in dict.fromkeys(trace.chain for _, trace, _ in listed):
         own = [entry for entry in listed if entry[1].chain == chain]
         heads, measure = _MEASURES[chain == JAMMING]
-        rows = [[*_event_cells(*entry), *measure(entry[2])] for entry in own]
+        rows = [[*_event_cells(*entry), *measure(entry[2].details)] for entry in own]
         ids = [f"event-{place}" for place, *_ in own]
         parts.append(table(("#", "Sensor", chain.capitalize(), "Start", "Duration", *heads), rows, ids))
     cut = f" Only the {len(listed):,} longest of {total:,} are listed." * (total > len(listed))
-    open_ended = any(event["ended_by"] == "end of stream" for *_, event in listed)
+    open_ended = any(event.details["ended_by"] == "end of stream" for *_, event in listed)
     legend = " ≥ marks an event that was still on when its run ended." * open_ended
     return [*parts, quiet(f"Measurements are medians over the event.{legend}{cut}")]
 
 
-def _event_cells(place: int, trace: Trace, event: Event) -> list[Child]:
-    length = "≥ " * (event["ended_by"] == "end of stream") + format_duration(
-        event["end"] - event["start"], trace.clock
-    )
-    kind = swatch(event["kind"] if trace.chain == JAMMING else "spoofed", event["kind"])
-    return [str(place), trace.name, kind, _time(event["start"], trace), length]
+def _event_cells(place: int, trace: Trace, event: PlacedEvent) -> list[Child]:
+    name, still_on = event.details["kind"], event.details["ended_by"] == "end of stream"
+    length = "≥ " * still_on + format_duration(event.length, trace.clock)
+    kind = swatch(name if trace.chain == JAMMING else "spoofed", name)
+    return [str(place), trace.name, kind, _time(event.start, trace), length]
 
 
 def _jamming_cells(event: Event) -> list[Child]:
-    found = event["interference"] or {}
+    found: Mapping[str, Any] = event["interference"] or {}
     return [
         _show(found.get("frequency_hz"), lambda hz: f"{hz / 1e6:.3f} MHz"),
         _show(found.get("offset_hz"), lambda hz: f"{hz / 1e6:+.3f} MHz"),

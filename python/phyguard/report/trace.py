@@ -6,7 +6,7 @@ import reprlib
 from array import array
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ..core.clock import EPOCH_LIKE_S, parse_utc
 from ..core.errors import InputError, PhyGuardError
 from ..core.events import EventTracker, episode
-from ..core.events.episode import Event
+from ..core.records import Event, Verdict
 from ..core.spool import Spool
 from ..kpi.schema import INDEX
 from ..models.labels import BENIGN, NO_DATA
@@ -88,13 +88,26 @@ class SettingsSpan:
     count: int = 0
 
 
+class PlacedEvent(NamedTuple):
+    """An end event on a log's time axis. ``place`` is its position in ``event_starts``."""
+
+    start: float
+    end: float
+    place: int
+    details: Event
+
+    @property
+    def length(self) -> float:
+        return self.end - self.start
+
+
 @dataclass
 class Trace:
     """Times are on the axis that ``clock`` names. The arrays exist after ``close``.
 
     Attributes:
         origin: the time on that axis at which the first stream began.
-        events: the end events of the longest episodes, each with its ``place`` in ``event_starts``.
+        events: the longest events.
         kinds: how many episodes there were of each kind.
         health: the time and text of the earliest messages about the sensor itself.
         settings_spans: the first of them.
@@ -111,7 +124,7 @@ class Trace:
     shed: int = 0
     order: float = -math.inf
     newest: float = -math.inf
-    events: list[Event] = field(default_factory=list)
+    events: list[PlacedEvent] = field(default_factory=list)
     kinds: Counter[str] = field(default_factory=Counter)
     health: set[tuple[float, str]] = field(default_factory=set)
     settings_spans: list[SettingsSpan] = field(default_factory=list)
@@ -171,7 +184,7 @@ class Trace:
             row.append(end)
             row += kpis.values()
         if (settings := [*map(verdict.get, _SETTINGS)]) != self._settings:
-            self._begin_stint(settings, start)
+            self._begin_span(settings, start)
         self._span.end = end
         self._span.count += 1
 
@@ -184,7 +197,7 @@ class Trace:
             verdict["interference"] = (
                 {k: number(v) for k, v in found.items()} if isinstance(found, dict) else None
             )
-        if events := self._tracker.update(verdict):
+        if events := self._tracker.update(cast(Verdict, verdict)):
             self._keep(events)
 
     def add_health(self, time: float, message: str) -> None:
@@ -192,7 +205,7 @@ class Trace:
         if len(self.health) >= 2 * MOST_ROWS:
             self._trim()
 
-    def _begin_stint(self, settings: list[Any], start: float) -> None:
+    def _begin_span(self, settings: list[Any], start: float) -> None:
         self._settings, (model, *numbers) = settings, settings
         known: dict[str, Any] = dict(zip(_SETTINGS, [text(model or ""), *map(number, numbers)], strict=True))
         self._span = SettingsSpan(known, start, start)
@@ -206,10 +219,12 @@ class Trace:
     def _keep(self, events: list[Event]) -> None:
         for event in events:
             if event["event"] == "end":
-                if event["start"] is None:
-                    event["start"], event["end"] = event["start_index"], event["end_index"] + 1
-                self.events.append(event | {"place": len(self.event_starts), "model": None})
-                self.event_starts.append(event["start"])
+                start, end = event["start"], event["end"]
+                if start is None or end is None:
+                    start, end = event["start_index"] or 0, (event["end_index"] or 0) + 1
+                event["model"] = None  # a log may hold anything there, and the page does not show it
+                self.events.append(PlacedEvent(start, end, len(self.event_starts), event))
+                self.event_starts.append(start)
                 self.kinds[event["kind"]] += 1
         if len(self.events) >= 2 * MOST_EVENTS:
             self._trim()
@@ -217,9 +232,7 @@ class Trace:
     def _trim(self) -> None:
         """Drop what no page will list."""
         if len(self.events) > MOST_EVENTS:
-            self.events = heapq.nsmallest(
-                MOST_EVENTS, self.events, lambda e: (e["start"] - e["end"], e["start"])
-            )
+            self.events = heapq.nsmallest(MOST_EVENTS, self.events, lambda e: (-e.length, e.start))
         self.unlisted["health"] += max(0, len(self.health) - MOST_ROWS)
         self.health = set(heapq.nsmallest(MOST_ROWS, self.health))
 

@@ -17,7 +17,7 @@ from PyQt5.QtWidgets import QApplication, QSizePolicy, QWidget
 from ...core.errors import InputError
 from ...report.charts import colour
 from ..runtime.guard import Guarded
-from ..runtime.messages import unpack
+from ..runtime.messages import unpack, waiting
 from ..runtime.names import HEALTH, VERDICTS
 from .axes import INK, LEFT, MUTED, RIGHT, write
 
@@ -190,5 +190,4 @@ class Display(Guarded, gr.basic_block):
     def _drain(self) -> None:
         """A recording's last verdicts come after its last rows, when this block's thread has gone."""
         for port in (VERDICTS, HEALTH) if self.widget.ended else ():
-            while not self.empty_p(port):
-                self._inbox[str(port)].append(self.delete_head_nowait(port))
+            self._inbox[str(port)].extend(waiting(self, port))

@@ -11,8 +11,8 @@ from matplotlib import colormaps
 from PyQt5.QtCore import QRectF
 from PyQt5.QtGui import QColor, QImage, QPainter
 
+from ...core.records import JammingVerdict
 from ...core.units import format_rough_hz, to_db
-from ...jamming.judge import Verdict
 from ...jamming.rows import ROW_S, SETTINGS
 from ...jamming.window import CELLS, to_cells
 from ...kpi.schema import INDEX, NAMES, SCHEMA
@@ -81,15 +81,15 @@ class Spectrogram:
         return span, to_db(self._power[slots] / frames[:, None])
 
 
-def shares(verdicts: Sequence[Verdict]) -> np.ndarray:
+def shares(verdicts: Sequence[JammingVerdict]) -> np.ndarray:
     """Return the seconds that each verdict stands for, as verdicts × 2. Windows that overlap meet half-way."""
-    starts_s, ends_s = (np.array([verdict[key] for verdict in verdicts], float) for key in ("start", "end"))
+    starts_s, ends_s = np.array([(v["start"], v["end"]) for v in verdicts], np.float64).reshape(-1, 2).T
     middles_s = (starts_s[1:] + ends_s[:-1]) / 2
     starts_s[1:], ends_s[:-1] = np.maximum(starts_s[1:], middles_s), np.minimum(ends_s[:-1], middles_s)
     return np.column_stack([starts_s, ends_s])
 
 
-def outlines(verdicts: Sequence[Verdict]) -> Iterator[tuple[str, Range, Range]]:
+def outlines(verdicts: Sequence[JammingVerdict]) -> Iterator[tuple[str, Range, Range]]:
     """Yield the label, seconds and offsets of each run of verdicts that found one jammer in one place."""
     label, first_s, last_s = "", 0.0, 0.0
     lows_hz: list[float] = []
@@ -121,7 +121,7 @@ class JammingBoard(Board):
     def __init__(self, span_s: float, kpis: Sequence[str]) -> None:
         super().__init__(kept=math.ceil(span_s / 0.05) + 20)
         self.spectrogram = Spectrogram(span_s)
-        self.verdicts: deque[Verdict] = deque()
+        self.verdicts: deque[JammingVerdict] = deque()
         self._span_s, self._kpis = span_s, list(kpis)
 
     def take(self, verdict: Any) -> None:
@@ -137,9 +137,8 @@ class JammingBoard(Board):
         label = verdict["label"]
         if verdict["jammed"] is None:
             return Banner(label, "No data", "Nothing usable arrives, so the air cannot be judged")
-        details = [
-            "confidence " + (f"{verdict['confidence']:.0%}" if verdict["confidence"] < 0.995 else "over 99%")
-        ]
+        confidence = verdict["confidence"] or 0
+        details = ["confidence " + (f"{confidence:.0%}" if confidence < 0.995 else "over 99%")]
         if found := verdict.get("interference"):
             centre_hz = found.get("frequency_hz")
             details += [
@@ -164,7 +163,7 @@ class JammingBoard(Board):
             "shed": "{} windows shed",
             "model": "model {}",
         }
-        parts = [form.format(verdict[key]) for key, form in forms.items() if verdict.get(key) is not None]
+        parts = [form.format(value) for key, form in forms.items() if (value := verdict.get(key)) is not None]
         judged = " + ".join(verdict["modalities"]).replace("kpi", "KPIs")
         return "  ·  ".join(filter(None, [judged, *parts]))
 

@@ -7,15 +7,13 @@ import pmt
 from gnuradio import gr
 
 from .guard import Guarded
-from .messages import unpack
+from .messages import unpack, waiting
 
 IN = pmt.intern("in")
 
 
 class callback_sink(Guarded, gr.basic_block):
     """Calls ``receive`` with each message on port ``in``, as plain Python values."""
-
-    unpacks = True
 
     def __init__(self, receive: Callable[[Any], None]) -> None:
         super().__init__(name="Output", in_sig=None, out_sig=None)
@@ -28,5 +26,5 @@ class callback_sink(Guarded, gr.basic_block):
 
     def drain(self) -> None:
         """After the run, take the messages that crossed with the order to stop."""
-        while not self.failed and not self.empty_p(IN):
-            self.handle(self.delete_head_nowait(IN))
+        for message in waiting(self, IN):
+            self.handle(message)

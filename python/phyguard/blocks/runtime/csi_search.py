@@ -2,10 +2,8 @@
 
 import math
 import time
-from typing import Any
 
 import numpy as np
-import pmt
 from gnuradio import gr
 
 from ...core.clock import Pace
@@ -16,16 +14,16 @@ from ...csi.estimation.estimator import Estimator
 from ...csi.estimation.preambles import Frame
 from ...csi.geometry import Array
 from ...csi.snapshots import Snapshots, Tuning
-from .csi_stream import SnapshotWriter, buffer_items, health_port, item_type
+from .csi_stream import SnapshotWriter, buffer_items, item_type
 from .guard import Guarded
-from .names import END, REPLAY, RX_FREQ, RX_GAIN, RX_RATE, RX_TIME
-from .tags import time_from_pmt
+from .messages import output_port
+from .names import HEALTH
+from .tags import Segment, segments
 
 _QUIET_S = 5.0
 _BUFFER_S, _REST_S = 0.2, 0.016
 _PIECE = 1 << 18
 """The samples of all channels that are searched at once."""
-_KEYS = (RX_TIME, RX_RATE, RX_FREQ, RX_GAIN, REPLAY, END)
 
 
 class frame_search(Guarded, gr.basic_block):
@@ -53,7 +51,7 @@ class frame_search(Guarded, gr.basic_block):
         self._rate_hz = self._own_rate_hz = samp_rate
         self._tagged_rate_hz = self._start_s = self._heard_s = self.skipped_s = 0.0
         self._start_item, self._followed, self._quiet = 0, 0, False
-        self._notify = health_port(self)
+        self._notify = output_port(self, HEALTH)
         self.writer = SnapshotWriter(self, self._notify)
         self._piece = max(_PIECE // channels, 1 << 14, 4 * self._estimator.preamble.after)
         most = 4 * self._piece if self._replay else min(1 << 22, (1 << 25) / channels)
@@ -81,7 +79,7 @@ class frame_search(Guarded, gr.basic_block):
         return self.writer.write(out[:-1] if self._live else out)
 
     def _take(self, inputs: list[np.ndarray], arrived: int) -> None:
-        first, done = self.nitems_read(0), 0
+        first = self.nitems_read(0)
         keeping_up = arrived < 0.45 * self._buffer
         if self._live is None and self._pace.is_real_time(
             (first + arrived) / self._rate_hz, time.monotonic(), keeping_up
@@ -92,20 +90,19 @@ class frame_search(Guarded, gr.basic_block):
         if skip:
             self.skipped_s += count / self._rate_hz
             self.writer.lose(0, "frames come faster than they can be read: samples are being skipped")
-        for tag in sorted(self.get_tags_in_window(0, 0, count), key=lambda tag: tag.offset):
-            if any(pmt.eq(tag.key, key) for key in _KEYS):
-                upto = max(done, tag.offset - first + pmt.eq(tag.key, END))
-                self._push([channel[done:upto] for channel in inputs], first + done, skip)
-                done = upto
-                self._cut(first + done)
-                self._note(tag.key, tag.value, first + done)
-        self._push([channel[done:count] for channel in inputs], first + done, skip)
+        for segment in segments(self, count):
+            item = first + segment.start
+            if segment.is_tagged:
+                self._cut(item)
+                self._follow(segment, item)
+            self._push([channel[segment.start : segment.stop] for channel in inputs], item, skip)
+            if segment.ends_recording:
+                self._cut(first + segment.stop)
+                self._live = False  # there is no radio left to stall
         self.consume_each(count)
         self._watch((first + count) / self._own_rate_hz)
 
     def _push(self, channels: list[np.ndarray], item: int, skip: bool) -> None:
-        if not len(channels[0]):
-            return
         if (asked := self._asked) != self._tuning:
             self._cut(item)
             self._tuning = asked
@@ -120,20 +117,16 @@ class frame_search(Guarded, gr.basic_block):
         self._start_s += (item - self._start_item) / self._rate_hz
         self._start_item = item
 
-    def _note(self, key: Any, value: Any, item: int) -> None:
-        if pmt.eq(key, RX_TIME):
-            self._start_s = sum(time_from_pmt(value))
-        elif pmt.eq(key, RX_RATE):
-            self._note_rate(pmt.to_double(value))
-        elif pmt.eq(key, RX_FREQ):
-            self.set_center_freq(pmt.to_double(value))
-        elif pmt.eq(key, RX_GAIN):
-            self.set_gain_db(pmt.to_double(value))
-        elif pmt.eq(key, END):
-            self._live = False  # there is no radio left to stall
-        elif pmt.to_bool(value):
+    def _follow(self, segment: Segment, item: int) -> None:
+        settings = segment.settings
+        if segment.time:
+            self._start_s = sum(segment.time)
+        if "rate_hz" in settings:
+            self._note_rate(settings["rate_hz"])
+        self._asked = self._asked.retuned(settings.get("frequency_hz"), settings.get("gain_db"))
+        if segment.replay:
             self._live, self._replay, self._asked = False, True, self._asked._replace(run=0.0)
-        elif self._live is None:
+        elif segment.replay is not None and self._live is None:
             self._live = True
         if item == 0:
             self._asked = self._asked._replace(changes=0.0)

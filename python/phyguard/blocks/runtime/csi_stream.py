@@ -4,11 +4,13 @@ import math
 import time
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pmt
 
+from ...core.backlog import Backlog
 from ...core.clock import ClockOffset
 from ...core.errors import InputError
 from ...core.files import PathLike
@@ -17,7 +19,7 @@ from ...core.log import log
 from ...csi.geometry import Array, require_size
 from ...csi.snapshots import Snapshots, Tuning, batch_size
 from ...simulate.room_scene import MODEL
-from .names import HEALTH, RX_FREQ, RX_GAIN
+from .names import RX_FREQ, RX_GAIN
 
 CSI_TIME = pmt.intern("csi_time")
 """On each snapshot that has a time: seconds."""
@@ -64,15 +66,21 @@ def item_type(
     return [(np.complex64, shape[0] * shape[1])]
 
 
-def health_port(block: Any) -> Notify:
-    """Give ``block`` a ``health`` port, and return what publishes on it."""
-    block.message_port_register_out(HEALTH)
-    return lambda event: block.message_port_pub(HEALTH, pmt.to_pmt(event))
-
-
 def buffer_items(array: Array) -> int:
     """An output buffer of two batches."""
     return 2 * batch_size(array)
+
+
+@dataclass
+class _StampedBatch:
+    snapshots: Snapshots
+    stamp: Stamp | None
+
+    def __len__(self) -> int:
+        return len(self.snapshots)
+
+    def __getitem__(self, part: slice) -> "_StampedBatch":
+        return _StampedBatch(self.snapshots[part], self.stamp)
 
 
 class SnapshotWriter:
@@ -85,18 +93,21 @@ class SnapshotWriter:
     def __init__(self, block: Any, notify: Notify | None = None) -> None:
         self._block, self._notify = block, notify
         self._tuning: Tuning | None = None
-        self._queue: deque[tuple[Snapshots, Stamp | None]] = deque()
+        self._queue: Backlog[_StampedBatch] = Backlog()
         self._clock, self._newest_s, self._calm_s = ClockOffset(), -math.inf, math.inf
-        self.waiting = self.shed = 0
+        self.shed = 0
+
+    @property
+    def waiting(self) -> int:
+        return len(self._queue)
 
     def put(self, batch: Snapshots, live: bool | None) -> None:
         """Queue snapshots of one tuning, which have just arrived. ``live`` is None while that is not known."""
         stamp = None if live is False else Stamp(0, self._utc_offset_s(batch.times()), bool(live))
-        self._queue.append((batch, stamp))
-        self.waiting += len(batch)
+        self._queue.put(_StampedBatch(batch, stamp))
         most = min(MOST_WAITING, MOST_WAITING_VALUES // math.prod(batch.array.shape))
-        while live and self.waiting > most:
-            self.lose(len(self._pop(self.waiting - most)[0]))
+        if live and (count := self._queue.shed(most)):
+            self.lose(count)
 
     def _utc_offset_s(self, time_s: np.ndarray) -> float:
         time_s = time_s[np.isfinite(time_s)]
@@ -106,14 +117,6 @@ class SnapshotWriter:
             self._clock = ClockOffset()
         self._newest_s = float(time_s[-1])
         return self._clock.update(self._newest_s, time.time())
-
-    def _pop(self, most: int) -> tuple[Snapshots, Stamp | None]:
-        batch, stamp = self._queue.popleft()
-        if len(batch) > most:
-            self._queue.appendleft((batch[most:], stamp))
-            batch = batch[:most]
-        self.waiting -= len(batch)
-        return batch, stamp
 
     def lose(self, count: int, why: str = "the chain is behind: the oldest snapshots are being shed") -> None:
         self.shed += count
@@ -125,9 +128,10 @@ class SnapshotWriter:
         """Move as many snapshots as fit to the start of ``out``, and return how many."""
         done = 0
         while self._queue and done < len(out):
-            batch, stamp = self._pop(len(out) - done)
+            oldest = self._queue.take(len(out) - done)
+            batch = oldest.snapshots
             out[done : done + len(batch)] = batch.csi.reshape(out[: len(batch)].shape)
-            self._tag(self._block.nitems_written(0) + done, batch, stamp)
+            self._tag(self._block.nitems_written(0) + done, batch, oldest.stamp)
             done += len(batch)
         if not self._queue and time.monotonic() > self._calm_s:
             self._calm_s = math.inf
@@ -158,9 +162,7 @@ class SnapshotWriter:
 
     def close(self) -> None:
         """Count what still waits as shed, and say how many were."""
-        self.shed += self.waiting
-        self.waiting = 0
-        self._queue.clear()
+        self.shed += self._queue.shed(0)
         if self.shed:
             log.warning("%d snapshots were shed because the chain was behind", self.shed)
 

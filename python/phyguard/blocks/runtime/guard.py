@@ -16,7 +16,7 @@ from typing import Any, ClassVar
 from ...core.errors import InputError, PhyGuardError, describe
 from ...core.log import log
 from ...core.outbox import flush
-from .gateway import QuickGateway
+from .pacing import Resting
 
 WORK_DONE = -1
 
@@ -33,17 +33,6 @@ def catching_faults(catch: Callable[[Exception], None]) -> Iterator[None]:
         _catchers.remove(catch)
 
 
-def _report_uncaught(kind: Any, error: Any, trace: Any, other: Any = sys.excepthook) -> None:
-    """A bad parameter or file ends a script that Companion generated with one line, too."""
-    if issubclass(kind, PhyGuardError) and not os.environ.get("PHYGUARD_TRACEBACK"):
-        log.error("%s", describe(error))
-    else:
-        other(kind, error, trace)
-
-
-sys.excepthook = _report_uncaught
-
-
 def _exit_failed() -> None:
     flush()
     sys.stdout.flush()
@@ -51,7 +40,7 @@ def _exit_failed() -> None:
     os._exit(1)
 
 
-class Guarded(QuickGateway):
+class Guarded(Resting):
     """List this before the GNU Radio base class: ``class x(Guarded, gr.sync_block)``.
 
     ``on_error`` is ``exit``, which stops the program with status 1, or ``continue``, after which this block
@@ -59,8 +48,7 @@ class Guarded(QuickGateway):
     """
 
     instances: ClassVar[weakref.WeakSet[Any]] = weakref.WeakSet()
-    unpacks = False
-    """Whether its handlers read messages through ``_messages.unpack``."""
+    gateway: Any
     _faults = 0
 
     def __init__(self, *, on_error: str = "exit", **block: Any) -> None:
@@ -118,15 +106,15 @@ class Guarded(QuickGateway):
                 self.fail(error)
         return [1] * ninputs
 
-    def set_msg_handler(self, port: Any, handler: Callable[[Any], None]) -> None:
-        @functools.wraps(handler)
-        def guarded(message: Any) -> None:
-            self.keep_thread_state()
-            try:
-                if not self.failed:
-                    handler(message)
-            except Exception as error:
-                self.fail(error)
+    def guarded(self, call: Callable[..., object], *arguments: Any) -> None:
+        """Make the call unless this block has failed, and report what it raises as a fault."""
+        try:
+            if not self.failed:
+                call(*arguments)
+        except Exception as error:
+            self.fail(error)
 
+    def set_msg_handler(self, port: Any, handler: Callable[[Any], None]) -> None:
+        guarded = functools.update_wrapper(functools.partial(self.guarded, handler), handler)
         setattr(self, handler.__name__, guarded)  # GNU Radio looks the handler up by name
         super().set_msg_handler(port, guarded)  # type: ignore[misc]

@@ -1,13 +1,15 @@
 """Records as messages."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import pmt
 
 from ...core.jsonlines import to_line
+from ...core.records import Verdict
 from .guard import Guarded
+from .names import VERDICTS, VERDICTS_JSON
 
 
 def listeners(block: Any, port: Any) -> list[Any]:
@@ -20,28 +22,42 @@ def listeners(block: Any, port: Any) -> list[Any]:
     return [ours.get(str(pmt.car(pmt.nth(at, subscribers)))) for at in range(pmt.length(subscribers))]
 
 
-class Publisher:
-    """Sends records as PMT dicts or, if every listener ``unpacks``, as JSON bytes.
+def _as_json(record: Mapping[str, Any]) -> Any:
+    data = list(to_line(record).encode())
+    return pmt.init_u8vector(len(data), data)
 
-    A dict takes ten times as long, and GNU Radio keeps each of its strings, such as a time, for ever.
+
+def output_port(
+    block: Any, port: Any, encode: Callable[[Mapping[str, Any]], Any] = pmt.to_pmt
+) -> Callable[[Mapping[str, Any]], None]:
+    """Give ``block`` a port, and return what publishes a record on it. An unconnected port builds no message."""
+    block.message_port_register_out(port)
+
+    def publish(record: Mapping[str, Any]) -> None:
+        if not pmt.is_null(block.message_subscribers(port)):
+            block.message_port_pub(port, encode(record))
+
+    return publish
+
+
+def verdict_ports(block: Any) -> Callable[[Verdict], None]:
+    """Give ``block`` the ports ``verdicts`` and ``verdicts_json``, and return what publishes on both.
+
+    A PMT dict takes ten times as long as JSON, and GNU Radio keeps each of its strings, such as a time, for ever.
     """
+    as_dict, as_json = output_port(block, VERDICTS), output_port(block, VERDICTS_JSON, _as_json)
 
-    def __init__(self, block: Any, port: Any) -> None:
-        self._block, self._port = block, port
-        self._subscribers: Any = None
-        self._packed = False
-        block.message_port_register_out(port)
+    def publish(verdict: Verdict) -> None:
+        as_dict(verdict)
+        as_json(verdict)
 
-    def __call__(self, record: Mapping[str, Any]) -> None:
-        subscribers = self._block.message_subscribers(self._port)
-        if self._subscribers is None or not pmt.eq(subscribers, self._subscribers):
-            self._subscribers = subscribers
-            self._packed = all(other and other.unpacks for other in listeners(self._block, self._port))
-        if not self._packed:
-            self._block.message_port_pub(self._port, pmt.to_pmt(record))
-        elif not pmt.is_null(subscribers):
-            data = list(to_line(record).encode())
-            self._block.message_port_pub(self._port, pmt.init_u8vector(len(data), data))
+    return publish
+
+
+def waiting(block: Any, port: Any) -> Iterator[Any]:
+    """Take the messages that are queued on an input port."""
+    while not block.empty_p(port):
+        yield block.delete_head_nowait(port)
 
 
 def unpack(message: Any) -> Any:

@@ -14,6 +14,9 @@ END = pmt.intern("end_of_recording")
 KPI = pmt.intern("kpi")
 """A port for KPI samples, and the tag that carries some: an f64vector of each one's time and the schema's values."""
 VERDICTS = pmt.intern("verdicts")
+VERDICTS_JSON = pmt.intern("verdicts_json")
+"""The same verdicts, each a u8vector of JSON. Every ``verdicts`` input takes either form."""
+ALERTS = pmt.intern("alerts")
 EVENTS = pmt.intern("events")
 HEALTH = pmt.intern("health")
 LABEL = pmt.intern("label")

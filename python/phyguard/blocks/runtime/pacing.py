@@ -1,7 +1,8 @@
-"""Holds a source to real time, and to its duration."""
+"""Holds a source to real time and to its duration, and lets a block rest between calls."""
 
 import math
 import time
+from typing import Any
 
 from ...core.errors import InputError
 
@@ -35,3 +36,29 @@ class Pacer:
         count = min(wanted, max(least, due))
         self._taken += count
         return count
+
+
+class Resting:
+    """Gives a block ``rest``. List this before the GNU Radio base class."""
+
+    _rest_until_s = 0.0
+
+    def rest(self, seconds: float) -> None:
+        """Make no further call for so long, so that small packets gather instead of each waking Python.
+
+        Never sleep in ``work``: the next block learns of output only when that returns, and the block before,
+        after any call with no output, has to wait until it does.
+        """
+        self._rest_until_s = time.monotonic() + seconds
+
+    def handle_forecast(self, noutput: int, ninputs: int) -> list[int]:
+        if self._rest_until_s:
+            time.sleep(max(0.0, self._rest_until_s - time.monotonic()))
+            return [0] * ninputs
+        return super().handle_forecast(noutput, ninputs)  # type: ignore[misc]
+
+    def handle_general_work(self, noutput: int, ninput: list[int], inputs: Any, outputs: Any) -> int:
+        if self._rest_until_s:  # the scheduler counted the input before the rest, so let it count again
+            self._rest_until_s = 0.0
+            return 0
+        return super().handle_general_work(noutput, ninput, inputs, outputs)  # type: ignore[misc]

@@ -3,13 +3,11 @@
 from typing import Any
 
 import numpy as np
-import pmt
 from gnuradio import gr
 
 from ...jamming.timeline import Timeline
 from .guard import Guarded
-from .names import RX_FREQ, RX_TIME
-from .tags import time_from_pmt
+from .tags import Segment, segments
 
 _REST_S = 0.016
 
@@ -36,22 +34,17 @@ class timed_sink(Guarded, gr.sync_block):
 
     def work(self, input_items: list[np.ndarray], output_items: Any) -> int:
         first, count = self.nitems_read(0), len(input_items[0])
-        for tag in self.get_tags_in_window(0, 0, count):
-            timed, tuned = pmt.eq(tag.key, RX_TIME), pmt.eq(tag.key, RX_FREQ)
-            time_s = self._first_s + (first - self._first) / self._rate_hz
-            if (timed or tuned) and tag.offset > first:
-                count = min(count, tag.offset - first)
-            elif tuned:
-                self.restart(time_s, float(pmt.to_python(tag.value)))
-            elif timed:
-                whole_s, fraction_s = time_from_pmt(tag.value)
-                self._first, self._first_s = (
-                    first,
-                    self.timeline.place(whole_s, fraction_s, time_s, 2 / self._rate_hz),
-                )
-                self.origin_s = whole_s + fraction_s - self._first_s
-                self.restart(self._first_s, None)
-        self.take([samples[:count] for samples in input_items])
-        if count == len(input_items[0]) < _REST_S * self._rate_hz:
+        for segment in segments(self, count):
+            self._follow(segment, first + segment.start)
+            self.take([samples[segment.start : segment.stop] for samples in input_items])
+        if count < _REST_S * self._rate_hz:
             self.rest(_REST_S)
         return count
+
+    def _follow(self, segment: Segment, item: int) -> None:
+        time_s = self._first_s + (item - self._first) / self._rate_hz
+        if segment.time:
+            time_s = self.timeline.place(*segment.time, time_s, 2 / self._rate_hz)
+            self._first, self._first_s, self.origin_s = item, time_s, sum(segment.time) - time_s
+        if segment.time or "frequency_hz" in segment.settings:
+            self.restart(time_s, segment.settings.get("frequency_hz"))

@@ -3,32 +3,34 @@
 import math
 import statistics
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Generic, TypeVar, cast
 
 from ..clock import format_utc, parse_utc
-
-Verdict = Mapping[str, Any]
-Event = dict[str, Any]
+from ..records import Event, Interference, JammingVerdict, SpoofingVerdict
 
 _KEPT = 256
 MEASURED = {
     "jamming": ("confidence", "frequency_hz", "gain_db", "power_dbfs", "clipped_share"),
     "spoofing": ("score", "aoa_deg", "rss_db"),
 }
-_INTERFERENCE = ("offset_hz", "frequency_hz", "bandwidth_hz", "duty_cycle", "excess_db")
+
+V = TypeVar("V", bound=Mapping[str, Any])
 
 
-class Episode:
+class _Episode(Generic[V]):
     """The alarming verdicts of one event. ``start`` and ``end`` are stream seconds, or None without times."""
 
-    def __init__(self, chain: str, first: Verdict, start: Any) -> None:
-        self.start = start
+    _CHAIN: str
+    _END_KEY: str
+    _KIND_KEY: str
+
+    def __init__(self, first: V, start: float | None) -> None:
+        self.start: Any = start
         self.end: Any = None
-        self._chain = chain
         self._first = self._last = first
         self._kinds: Counter[str] = Counter()
-        self._kept: list[Verdict] = []  # every ``_stride``-th verdict, so medians span the whole event
+        self._kept: list[V] = []  # every ``_stride``-th verdict, so medians span the whole event
         self._stride = 1
         self._count = 0
         self.add(first)
@@ -37,9 +39,9 @@ class Episode:
     def kind(self) -> str:
         return max(self._kinds, key=self._kinds.__getitem__)
 
-    def add(self, verdict: Verdict) -> None:
+    def add(self, verdict: V) -> None:
         self._last = verdict
-        self.end = verdict.get("end" if self._chain == "jamming" else "time")
+        self.end = verdict.get(self._END_KEY)
         self._kinds[self._kind_of(verdict)] += 1
         if self._count % self._stride == 0:
             self._kept.append(verdict)
@@ -47,16 +49,22 @@ class Episode:
                 self._kept, self._stride = self._kept[::2], 2 * self._stride
         self._count += 1
 
-    def _kind_of(self, verdict: Verdict) -> str:
-        return str(verdict.get("label" if self._chain == "jamming" else "reason") or "unknown")
+    def start_event(self, raised_s: float | None) -> Event:
+        return self._event("start", raised=None if raised_s is None else round(raised_s, 6))
 
-    def event(self, edge: str, ended_by: str | None = None) -> Event:
-        """Return the ``start`` or ``end`` event. Measurements are medians over verdicts of the main kind."""
+    def end_event(self, ended_by: str) -> Event:
+        return self._event("end", end_utc=self._utc(self._last, self.end), ended_by=ended_by)
+
+    def _kind_of(self, verdict: V) -> str:
+        return str(verdict.get(self._KIND_KEY) or "unknown")
+
+    def _event(self, edge: str, **of_edge: object) -> Event:
+        """Measurements are medians over the verdicts of the main kind."""
         kind, timed = self.kind, self.start is not None and self.end is not None
         typical = [verdict for verdict in self._kept if self._kind_of(verdict) == kind] or self._kept
-        event: Event = {
+        event = {
             "event": edge,
-            "chain": self._chain,
+            "chain": self._CHAIN,
             "kind": kind,
             "start": round(self.start, 6) if timed else None,
             "end": round(self.end, 6) if timed else None,
@@ -64,26 +72,47 @@ class Episode:
             "utc": self._utc(self._first, self.start),
             "sensor": self._first.get("sensor"),
             "verdicts": self._count,
-            **_medians(typical, MEASURED[self._chain]),
+            **_medians(typical, MEASURED[self._CHAIN]),
+            **self._details(typical),
+            **of_edge,
         }
-        if self._chain == "jamming":
-            found = [verdict["interference"] for verdict in typical if verdict.get("interference")]
-            event["interference"] = _medians(found, _INTERFERENCE) if found else None
-            event["model"] = self._last.get("model")
-        else:
-            event |= {"start_index": self._first.get("index"), "end_index": self._last.get("index")}
-        if ended_by:
-            event |= {"end_utc": self._utc(self._last, self.end), "ended_by": ended_by}
-        return event
+        return cast(Event, event)
 
-    def _utc(self, verdict: Verdict, time_s: float | None) -> str | None:
+    def _details(self, typical: Sequence[V]) -> Mapping[str, object]:
+        """Return the keys that only this chain's events have, besides the medians."""
+        raise NotImplementedError
+
+    def _utc(self, verdict: V, time_s: float) -> str | None:
         """Return the UTC of a stream time near a verdict."""
-        if not verdict.get("utc") or self._chain == "spoofing":
-            return verdict.get("utc")
-        return format_utc(parse_utc(verdict["utc"]) + (time_s - verdict["start"]))
+        return verdict.get("utc")
 
 
-def _medians(records: Sequence[Verdict], keys: Sequence[str]) -> dict[str, float | None]:
+class JammingEpisode(_Episode[JammingVerdict]):
+    _CHAIN, _END_KEY, _KIND_KEY = "jamming", "end", "label"
+
+    def _details(self, typical: Sequence[JammingVerdict]) -> Mapping[str, object]:
+        found = [one for verdict in typical if (one := verdict.get("interference"))]
+        return {
+            "interference": _medians(found, Interference.__annotations__) if found else None,
+            "model": self._last.get("model"),
+        }
+
+    def _utc(self, verdict: JammingVerdict, time_s: float) -> str | None:
+        utc = verdict.get("utc")
+        return utc and format_utc(parse_utc(utc) + (time_s - verdict["start"]))
+
+
+class SpoofingEpisode(_Episode[SpoofingVerdict]):
+    _CHAIN, _END_KEY, _KIND_KEY = "spoofing", "time", "reason"
+
+    def __init__(self, first: SpoofingVerdict) -> None:
+        super().__init__(first, first.get("time"))
+
+    def _details(self, typical: Sequence[SpoofingVerdict]) -> Mapping[str, object]:
+        return {"start_index": self._first.get("index"), "end_index": self._last.get("index")}
+
+
+def _medians(records: Sequence[Mapping[str, Any]], keys: Iterable[str]) -> dict[str, float | None]:
     medians = {}
     for key in keys:
         values = [record[key] for record in records if record.get(key) is not None]
