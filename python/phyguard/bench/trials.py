@@ -15,6 +15,7 @@ import numpy as np
 from ..blocks.fedjam_classifier import fedjam_classifier
 from ..core.clock import parse_utc, wall_offset_s
 from ..core.machine import memory_mb
+from ..core.records import JammingVerdict
 from ..flowgraphs.jamming import DetectorFlowgraph, Feed
 from ..models.model import Model
 from ..recordings.iq import open_recording
@@ -49,9 +50,9 @@ class RateTrials:
         latencies_ms: list[float] = []
         with_kpis = most_mb = 0
 
-        def receive(verdict: dict[str, Any]) -> None:
+        def receive(verdict: JammingVerdict) -> None:
             nonlocal with_kpis
-            ended_s = parse_utc(verdict["utc"]) + verdict["end"] - verdict["start"]
+            ended_s = parse_utc(verdict["utc"] or "") + verdict["end"] - verdict["start"]
             latencies_ms.append(1e3 * (time.time() - ended_s))
             with_kpis += bool(verdict["kpi"])
 

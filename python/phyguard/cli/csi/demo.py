@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ...core.files import PathLike
+from ...core.records import SpoofingVerdict
 from ...csi.model import SpoofModel
 from ...csi.survey import from_survey
 from ...csi.training import train
@@ -22,7 +22,7 @@ def learn_room() -> SpoofModel:
     return train([room.measure(lap) for lap in laps], calibration)
 
 
-def run_demo(folder: PathLike, emit: Callable[[dict[str, Any]], None]) -> list[bool]:
+def run_demo(folder: PathLike, emit: Callable[[SpoofingVerdict], None]) -> list[bool]:
     """Call ``emit`` with each verdict on a simulated scene, and return which snapshots were spoofed."""
     from ...flowgraphs.spoofing import demo
 
