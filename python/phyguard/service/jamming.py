@@ -7,6 +7,7 @@ from typing import Any
 
 from ..blocks.fedjam_classifier import fedjam_classifier
 from ..core.files import PathLike
+from ..core.records import Event, Health, JammingVerdict
 from ..flowgraphs.jamming import DetectorFlowgraph, Feed
 from .sensor import Sensor, recording_files
 
@@ -32,7 +33,9 @@ class JammingSettings:
     def files(self) -> list[PathLike]:
         return [*recording_files(self.feed.source), self.feed.kpi_path]
 
-    def build(self, on_verdict: Callable[[Any], None], on_event: Callable[[Any], None]) -> Sensor:
+    def build(
+        self, on_verdict: Callable[[JammingVerdict], None], on_event: Callable[[Event | Health], None]
+    ) -> Sensor:
         feed, classifier = replace(self.feed, paced=True), self.classifier
         classifier.on_verdict = on_verdict
         top = DetectorFlowgraph(feed, classifier, self.hop_s, on_event)

@@ -8,6 +8,7 @@ from ..core.errors import PhyGuardError, describe
 from ..core.events.announce import announcing
 from ..core.files import PathLike, refuse_overwrite
 from ..core.log import log, messages
+from ..core.records import health_message
 from ..flowgraphs.runner import is_stuck
 from .jamming import JammingSettings
 from .outputs import Dispatcher, Output, StandardOutput
@@ -66,7 +67,7 @@ def serve(settings: ServiceSettings, stop: threading.Event | None = None) -> Non
         except Exception as error:
             failure = error
             if isinstance(error, RadioLost):
-                dispatcher.health("radio_lost", True, str(error))
+                dispatcher.event(health_message("radio_lost", True, str(error)))
         if (overflows := sensor.readings()["overflows"]) > 0:
             log.warning("overflows, in which the radio's samples were lost: %d", overflows)
         drained = dispatcher.close()

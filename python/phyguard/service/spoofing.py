@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from ..core.errors import InputError
 from ..core.files import PathLike
+from ..core.records import Event, Health, SpoofingVerdict
 from ..csi.calibration import Calibration
 from ..csi.model import SpoofModel
 from ..csi.snapshots import Snapshots
@@ -48,7 +48,9 @@ class SpoofingSettings:
     def files(self) -> list[PathLike]:
         return [*recording_files(self.origin), self.preamble]
 
-    def build(self, on_verdict: Callable[[Any], None], on_event: Callable[[Any], None]) -> Sensor:
+    def build(
+        self, on_verdict: Callable[[SpoofingVerdict], None], on_event: Callable[[Event | Health], None]
+    ) -> Sensor:
         iq = None if isinstance(self.origin, Snapshots) else self.origin
         preamble = read_preamble(self.preamble, iq.rate_hz) if self.preamble and iq else ()
         top = LiveSpoofing(

@@ -9,8 +9,10 @@ from typing import Any
 from ...core.clock import format_utc
 from ...core.log import log, messages
 from ...core.outbox import Outbox
+from ...core.records import Event, Health, Verdict, health_message
 
 Record = Mapping[str, Any]
+"""Any of ``core.records``, as an output sees it."""
 Receive = Callable[[Record], object]
 
 
@@ -57,11 +59,11 @@ class Dispatcher:
         if on_event:
             self._event_receivers.insert(0, on_event)
 
-    def verdict(self, verdict: Record) -> None:
+    def verdict(self, verdict: Verdict) -> None:
         for receive in self._verdict_receivers:
             receive(verdict)
 
-    def event(self, event: Record) -> None:
+    def event(self, event: Event | Health) -> None:
         """Pass an event on, with the sensor's name and a time if it has none."""
         known = {
             "sensor": event.get("sensor") or self.sensor,
@@ -69,9 +71,6 @@ class Dispatcher:
         }
         for receive in self._event_receivers:
             receive({**event, **known})
-
-    def health(self, kind: str, active: bool, message: str, **more: str) -> None:
-        self.event({"event": "health", "kind": kind, "active": active, "message": message, **more})
 
     def lost(self) -> dict[str, int]:
         """Return how many records each output has lost. The log's messages count as one."""
@@ -84,7 +83,7 @@ class Dispatcher:
                 raise outbox.fault
             if news := outbox.news():
                 log.warning("%s", news)
-                self.health("output", bool(outbox.problem), news, source=outbox.name)
+                self.event(health_message("output", bool(outbox.problem), news, source=outbox.name))
 
     def close(self) -> bool:
         """Write what is waiting, and say what was lost. Return False if an output is blocked."""
@@ -94,7 +93,8 @@ class Dispatcher:
                 for outbox in self._outboxes:
                     outbox.close()
                 self._report_losses()
-                self._drained = [outbox for outbox in self._outboxes if not outbox.close()] == []
+                blocked = [outbox for outbox in self._outboxes if not outbox.close()]
+                self._drained = not blocked
         return self._drained
 
     def _report_losses(self) -> None:
@@ -104,4 +104,4 @@ class Dispatcher:
                 log.warning("%s", message)
                 for other in self._outboxes:
                     if other.put in self._event_receivers and not other.problem:
-                        other.put({"event": "health", "kind": "output", "active": True, "message": message})
+                        other.put(health_message("output", True, message))
