@@ -6,7 +6,8 @@ from numpy.typing import ArrayLike, NDArray
 from ...core.errors import InputError
 from ..geometry import require_size
 from . import kernels as _kernels
-from .preambles import Frame, OwnPreamble, WifiPreamble
+from .preambles import Frame, OwnPreamble
+from .wifi.preamble import WifiPreamble
 from .stations import ANY, Stations
 
 FASTEST_HZ = 1e10

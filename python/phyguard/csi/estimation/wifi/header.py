@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...geometry import phasor
-from .. import kernels as _kernels
+from . import kernels as _kernels
 from . import frames as wifi
 
 _HEADER_BITS = 180
