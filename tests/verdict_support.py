@@ -1,6 +1,7 @@
 """Verdicts such as the detectors give, for tests of events."""
 
 from gnuradio.phyguard.core.clock import format_utc
+from gnuradio.phyguard.core.events import EventTracker
 
 START_UTC_S = 1747906400.0
 
@@ -29,3 +30,16 @@ def jamming_verdicts(jammers, duration_s, hop_s=0.5, blind=(0, 0)):
             }
         )
     return verdicts
+
+
+def jamming_alert(start, end, label="pulse"):
+    (verdict,) = jamming_verdicts([(0, 1, label)], 0.5)
+    return verdict | {"start": start, "end": end, "utc": format_utc(START_UTC_S + start)}
+
+
+def events_of(verdicts, *alerts):
+    """Return what an Event Tracker makes of verdicts and alerts, in the order in which a classifier gives them."""
+    tracker = EventTracker()
+    calls = [(tracker.update, verdict) for verdict in verdicts] + [(tracker.alert, alert) for alert in alerts]
+    calls.sort(key=lambda call: call[1]["end"])
+    return [event for take, record in calls for event in take(record)] + tracker.finish()

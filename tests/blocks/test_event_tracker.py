@@ -8,7 +8,7 @@ from gnuradio import blocks, gr, phyguard
 from gnuradio.phyguard.blocks.runtime.callback_sink import callback_sink
 from gnuradio.phyguard.core.errors import PhyGuardError
 from gnuradio.phyguard.flowgraphs.runner import run
-from verdict_support import jamming_verdicts
+from verdict_support import events_of, jamming_alert, jamming_verdicts
 
 
 class detector(gr.sync_block):
@@ -65,3 +65,16 @@ def test_a_full_disk_costs_only_records_live_and_is_an_error_on_replay(caplog):
 def test_a_wrong_message_is_one_error():
     with pytest.raises(PhyGuardError, match=r"Event Tracker: .* is not a verdict"):
         run(flowgraph([{"cqi": 3}])[0])
+
+
+def test_verdicts_and_alerts_that_have_queued_up_are_taken_in_order():
+    jammers = [(1.1, 3, "pulse"), (6.1, 8, "sweep"), (11.1, 13, "pulse")]
+    verdicts, heard = jamming_verdicts(jammers, 15), []
+    alerts = [jamming_alert(on_s, on_s + 0.125, label) for on_s, _, label in jammers]
+    top, _ = flowgraph([], on_event=heard.append)
+    for port, records in (("verdicts", verdicts), ("alerts", alerts)):
+        for record in records:
+            top.parts[1]._post(pmt.intern(port), pmt.to_pmt(record))
+    assert run(top)
+    assert heard == events_of(verdicts, *alerts)
+    assert [event["raised"] for event in heard[::2]] == [1.225, 6.225, 11.225]

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from gnuradio.phyguard.core.errors import InputError
 from gnuradio.phyguard.core.events import EventTracker, describe_event
-from verdict_support import jamming_verdicts
+from gnuradio.phyguard.core.records import health_message
+from verdict_support import events_of, jamming_alert, jamming_verdicts
 
 HOPS = pytest.mark.parametrize("hop_s", [0.05, 0.1, 0.25, 0.5])
 
@@ -127,3 +128,83 @@ def test_a_clock_stepped_back_changes_no_spoofing_event(step_at):
     (_, start), (ended_at, end) = events
     assert start["start"] == end["start"] and end["duration_s"] == pytest.approx(39 / 64, abs=0.02)
     assert 145 <= ended_at <= 146
+
+
+@pytest.mark.parametrize(("hop_s", "raised_s"), [(0.05, 2.65), (0.25, 3), (0.5, 3)])
+def test_a_start_event_says_when_it_was_raised(hop_s, raised_s):
+    start, end = track(jamming_verdicts([(2, 5, "pulse")], 9, hop_s))
+    assert start["raised"] == raised_s and "raised" not in end
+
+
+@pytest.mark.parametrize(("timed", "raised_s"), [(True, 0.14), (False, None)])
+def test_a_spoofing_event_is_raised_by_the_confirming_packet(timed, raised_s):
+    assert track(packets([False] * 10 + [True] * 20, timed))[0]["raised"] == raised_s
+
+
+@HOPS
+def test_a_jammer_just_after_a_glitch_has_its_own_start_and_delay(hop_s):
+    alone = track(jamming_verdicts([(3, 6, "sweep")], 9, hop_s))
+    assert track(jamming_verdicts([(2.1, 2.12, "pulse"), (3, 6, "sweep")], 9, hop_s)) == alone
+    assert track(jamming_verdicts([(2.1, 2.12, "pulse"), (3.1, 3.12, "pulse")], 9, hop_s)) == []
+
+
+@HOPS
+def test_bursts_that_keep_coming_are_one_event(hop_s):
+    ((_, start_s, _),) = spans(
+        track(jamming_verdicts([(n, n + 0.1, "pulse") for n in range(1, 8)], 12, hop_s))
+    )
+    assert start_s == 1
+
+
+@HOPS
+def test_another_kind_after_a_short_pause_has_its_own_start(hop_s):
+    events = track(jamming_verdicts([(1, 3, "pulse"), (4, 7, "sweep")], 9, hop_s))
+    assert spans(events) == [("pulse", 1, 3), ("sweep", 4, 7)]
+
+
+@HOPS
+def test_an_alert_starts_the_event_and_verdicts_carry_it_on(hop_s):
+    # The windows that hold less than a quarter of a second of the jammer miss it.
+    verdicts = jamming_verdicts([(2.56, 5, "pulse")], 9, hop_s)
+    start, end = events_of(verdicts, jamming_alert(2.31, 2.43))
+    assert (start["start"], start["raised"], start["utc"]) == (2.31, 2.43, "2025-05-22T09:33:22.310000Z")
+    assert (end["start"], end["end"], end["ended_by"]) == (2.31, 5, "clean")
+    assert "jamming (pulse) started at 2025-05-22T09:33:22.31" in describe_event(start)
+
+
+@HOPS
+def test_an_alert_alone_ends_where_it_did_after_the_release_time(hop_s):
+    tracker = EventTracker()
+    verdicts = jamming_verdicts([], 9, hop_s)
+    assert len(tracker.alert(jamming_alert(2.31, 2.43))) == 1
+    ((at_s, (end,)),) = [(v["end"], e) for v in verdicts if v["end"] > 2.43 and (e := tracker.update(v))]
+    assert (end["start"], end["end"], end["ended_by"]) == (2.31, 2.43, "clean")
+    assert 3.93 <= at_s < 3.93 + hop_s
+
+
+def test_an_alert_needs_the_confirm_time():
+    assert EventTracker().alert(jamming_alert(2.2, 2.298)) == []
+    assert len(EventTracker().alert(jamming_alert(2.2, 2.3))) == 1
+    assert EventTracker(confirm_s=0.3).alert(jamming_alert(2.2, 2.39)) == []
+    with pytest.raises(InputError, match="not an alert"):
+        EventTracker().alert(packets([True])[0])
+
+
+@HOPS
+def test_windows_correct_an_alerts_label_within_the_same_event(hop_s):
+    verdicts = jamming_verdicts([(2.1, 6, "sweep")], 9, hop_s)
+    assert spans(events_of(verdicts, jamming_alert(2.1, 2.22, "wideband"))) == [("sweep", 2.1, 6)]
+
+
+def test_an_alert_keeps_an_open_event_open_and_dates_another_kind():
+    verdicts = jamming_verdicts([(1, 3, "pulse"), (4.5, 7, "pulse")], 9)
+    assert len(spans(track(verdicts))) == 2
+    assert spans(events_of(verdicts, jamming_alert(4.35, 4.47))) == [("pulse", 1, 7)]
+    verdicts = jamming_verdicts([(1, 3, "pulse"), (3.8, 7, "sweep")], 9)
+    events = events_of(verdicts, jamming_alert(3.8, 3.92, "sweep"))
+    assert spans(events) == [("pulse", 1, 3), ("sweep", 3.8, 7)]
+
+
+@pytest.mark.parametrize("kind", ["gain_step", "link_degraded"])
+def test_a_health_message_of_any_kind_is_described_by_its_text(kind):
+    assert describe_event(health_message(kind, True, "something changed", start=2.0)) == "something changed"
