@@ -15,7 +15,7 @@ from ..core.records import SpoofingVerdict
 from ..csi.calibration import Calibrator
 from ..csi.detector import Detector
 from ..csi.model import SpoofModel
-from .runtime.csi_stream import SnapshotReader, Stamp, item_type, model_path
+from .runtime.csi_stream import LiveStamp, SnapshotReader, item_type, model_path
 from .runtime.guard import Guarded
 from .runtime.messages import output_port, verdict_ports
 from .runtime.names import HEALTH
@@ -91,7 +91,7 @@ class gmm_spoof_detector(Guarded, gr.sync_block):
                 out[start : start + len(batch)] = [verdict.get(key) or 0 for verdict in verdicts]
         return len(input_items[0])
 
-    def _stamp(self, verdict: SpoofingVerdict, stamp: Stamp) -> None:
+    def _stamp(self, verdict: SpoofingVerdict, stamp: LiveStamp) -> None:
         if self._reader.live:
             self._sensor = self._sensor or socket.gethostname()
             utc_s, now_s = (

@@ -7,8 +7,8 @@ import numpy as np
 from ..core.errors import InputError
 from ..jamming.rows import ROW
 from ..kpi.schema import NAMES
-from .qt.board import Display
-from .qt.jamming import JammingBoard
+from .qt.display import Display
+from .qt.jamming import JammingWidget
 from .runtime.items import as_bytes, as_records
 
 
@@ -26,9 +26,9 @@ class jamming_display(Display):
         kpis = kpis.replace(",", " ").split() if isinstance(kpis, str) else kpis
         if unknown := [name for name in kpis if name not in NAMES]:
             raise InputError(f"there is no KPI {unknown[0]!r}: choose from {', '.join(NAMES)}")
-        board = JammingBoard(span_s, kpis)
-        super().__init__("Jamming Display", board, [as_bytes(ROW)], on_error)
-        self._spectrogram = board.spectrogram
+        widget = JammingWidget(span_s, kpis)
+        super().__init__("Jamming Display", widget, [as_bytes(ROW)], on_error)
+        self._spectrogram = widget.spectrogram
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
         return [1]

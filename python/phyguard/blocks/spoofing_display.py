@@ -3,8 +3,8 @@
 from ..core.errors import InputError
 from ..core.files import PathLike
 from ..csi.model import SpoofModel
-from .qt.board import Display
-from .qt.spoofing import SpoofingBoard
+from .qt.display import Display
+from .qt.spoofing import SpoofingWidget
 from .runtime.csi_stream import model_path
 
 
@@ -20,4 +20,4 @@ class spoofing_display(Display):
         if not 32 <= span <= 5000:
             raise InputError(f"a span of {span} snapshots is outside 32 to 5,000")
         mixture = SpoofModel.load(model_path(model)).ellipses() if model else None
-        super().__init__("Spoofing Display", SpoofingBoard(mixture, span), None, on_error)
+        super().__init__("Spoofing Display", SpoofingWidget(mixture, span), None, on_error)

@@ -11,7 +11,7 @@ from typing import Any
 _REPEAT_S = 2.0
 
 
-class _Stop(KeyboardInterrupt):
+class _StopSignal(KeyboardInterrupt):
     """Python would die of SIGINT at its exit if a plain one had passed through ``exec``, as in an import."""
 
 
@@ -46,12 +46,12 @@ def interruptible(*even_if_ignored: int) -> Iterator[list[int]]:
         if number == signal.SIGINT or time.monotonic() > calm_until_s:
             calm_until_s = time.monotonic() + _REPEAT_S
             received.append(number)
-            raise _Stop
+            raise _StopSignal
 
     def again(unraisable: Any) -> None:
         """An exception cannot leave a finaliser or a C library's callback, so the signal would be lost."""
         nonlocal calm_until_s
-        if not (unraisable.exc_type is _Stop and received):
+        if not (unraisable.exc_type is _StopSignal and received):
             other(unraisable)
             return
         timers.append(threading.Timer(0.02, signal.pthread_kill, [threading.get_ident(), received[-1]]))

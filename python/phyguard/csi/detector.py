@@ -28,7 +28,7 @@ def _rounded(value: float | None) -> float | None:
     return None if value is None else round(float(value), 4)
 
 
-class _Clock:
+class _IntervalClock:
     """Counts time in usual intervals between snapshots, whether or not they or the model have times."""
 
     def __init__(self, step_s: float) -> None:
@@ -61,7 +61,7 @@ class Detector:
     def restart(self) -> None:
         """Begin a new track."""
         model = self.model
-        self._clock, self._index = _Clock(model.step_s), 0
+        self._clock, self._index = _IntervalClock(model.step_s), 0
         self._paper = PaperRule() if model.method == "paper" else None
         self._tracker = MovingTracker(model) if model.library is None else FixedTracker(model)
         self._drift = np.zeros(len(COLUMNS))

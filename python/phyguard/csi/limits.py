@@ -23,19 +23,19 @@ _HISTORIES = (8, 30, 120)
 _LEAST_GATE = {AOA: 0.5, RSS: 0.3, X: 0.005, Y: 0.005}
 
 
-class Track(NamedTuple):
+class TrainingTrack(NamedTuple):
     """Valid snapshots only."""
 
     features: Features
     clock: NDArray
     """In usual intervals between snapshots."""
 
-    def part(self, rows: Any) -> "Track":
-        return Track(self.features[rows], self.clock[rows])
+    def part(self, rows: Any) -> "TrainingTrack":
+        return TrainingTrack(self.features[rows], self.clock[rows])
 
 
 def _pairs(
-    tracks: Sequence[Track], lags: Sequence[float] | NDArray
+    tracks: Sequence[TrainingTrack], lags: Sequence[float] | NDArray
 ) -> Iterator[tuple[Features, Features, NDArray]]:
     """Yield earlier and later snapshots, and the time between them."""
     for features, clock in tracks:
@@ -66,11 +66,11 @@ def _with_margin(elapsed: NDArray, sizes: NDArray, share: float) -> NDArray:
     return np.sqrt(_MARGIN**2 * (rare - noise) + _NOISE_MARGIN**2 * noise)
 
 
-def has_positions(tracks: Sequence[Track]) -> bool:
+def has_positions(tracks: Sequence[TrainingTrack]) -> bool:
     return bool(np.isfinite(np.concatenate([track.features.values[:, X] for track in tracks])).mean() > 0.9)
 
 
-def is_moving(tracks: Sequence[Track], array: Array, with_phase: bool) -> bool:
+def is_moving(tracks: Sequence[TrainingTrack], array: Array, with_phase: bool) -> bool:
     """Whether the transmitter travels, as against standing in a room where other things move."""
     far = min(64, max(len(track.clock) for track in tracks) // 3)
 
@@ -96,7 +96,9 @@ def is_moving(tracks: Sequence[Track], array: Array, with_phase: bool) -> bool:
     return bool(fast or to_and_fro or brief or (changed > 0.03 and (doubles[1:] & doubles[:-1]).any()))
 
 
-def moving_limits(tracks: Sequence[Track], array: Array, with_phase: bool, share: float) -> dict[str, Any]:
+def moving_limits(
+    tracks: Sequence[TrainingTrack], array: Array, with_phase: bool, share: float
+) -> dict[str, Any]:
     """Return the fields of ``Limits`` that describe movement."""
     pairs = [(change(a, b, with_phase), _moved_m(a, b), elapsed) for a, b, elapsed in _pairs(tracks, LAGS)]
     changed, moved_m, elapsed = map(np.concatenate, zip(*pairs, strict=True))
@@ -123,7 +125,7 @@ def moving_limits(tracks: Sequence[Track], array: Array, with_phase: bool, share
     return limits | {"tracked": np.array(tracked), "gate": gates[history], "history": history}
 
 
-def _turn_per_metre(tracks: Sequence[Track], array: Array) -> float:
+def _turn_per_metre(tracks: Sequence[TrainingTrack], array: Array) -> float:
     """Return the change of a direct wave for a small step in the direction that changes it most."""
     place = np.nanmedian(np.concatenate([track.features.values[:, X:] for track in tracks]), axis=0)
     rays = np.append(place, array.centre[2]) - array.positions
@@ -132,7 +134,7 @@ def _turn_per_metre(tracks: Sequence[Track], array: Array) -> float:
     return float(2 * np.pi / array.wavelength_m * np.sqrt(np.linalg.eigvalsh(spread)[-1]))
 
 
-def _gate(tracks: Sequence[Track], columns: list[int], history: int, share: float) -> NDArray:
+def _gate(tracks: Sequence[TrainingTrack], columns: list[int], history: int, share: float) -> NDArray:
     """Return how far tracks end up from their own extrapolation, as ``LAGS`` × columns."""
     elapsed, misses = [], []
     stride = max(2, sum(len(track.clock) for track in tracks) // 600)

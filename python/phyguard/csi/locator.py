@@ -14,7 +14,7 @@ MOST_GRID = 1 << 26
 _AT_ONCE = 1 << 20
 
 
-class Fix(NamedTuple):
+class WaveFit(NamedTuple):
     angle: NDArray
     """Radians."""
     range_m: NDArray
@@ -92,7 +92,7 @@ class Locator:
             nearness += min(0.4, step / (1.3 * self._wavenumber * np.median(by_nearness.std(1)) + 1e-9))
         return np.concatenate(rings, axis=1)
 
-    def locate(self, signals: NDArray) -> Fix:
+    def locate(self, signals: NDArray) -> WaveFit:
         """Locate the source of each row of snapshots × antennas."""
         count, antennas = signals.shape
         tries, step = 1 if self._dense else 8, max(8, _AT_ONCE // len(self._preference))
@@ -104,7 +104,7 @@ class Locator:
         power = np.abs((tried * phasor(self._wavenumber * self._paths(angle, nearness)[0])).sum(1)) ** 2
         chosen = (power * self._prefer(angle) ** 2).reshape(count, tries).argmax(1) + tries * np.arange(count)
         coherence = power[chosen] / (antennas * (np.abs(signals) ** 2).sum(1) + 1e-30)
-        return Fix(angle[chosen], 1 / nearness[chosen], coherence)
+        return WaveFit(angle[chosen], 1 / nearness[chosen], coherence)
 
     def _best(self, signals: NDArray, tries: int) -> NDArray:
         match = np.abs(signals @ self._steering)
@@ -131,12 +131,12 @@ class Locator:
             nearness = np.clip(nearness + np.clip(step[:, 1], -0.2, 0.2), 1 / _FARTHEST_M, 2 / _NEAREST_M)
         return angle, nearness
 
-    def flatten(self, fix: Fix) -> NDArray:
+    def flatten(self, fix: WaveFit) -> NDArray:
         """Return what turns each fix's spherical wave into a plane one, as snapshots × antennas."""
         path = self._paths(fix.angle, 1 / fix.range_m)[0]
         return phasor(self._wavenumber * (path + np.outer(np.sin(fix.angle), self._along)))
 
-    def position(self, fix: Fix) -> NDArray:
+    def position(self, fix: WaveFit) -> NDArray:
         """Return snapshots × 3 at the survey's height; NaN where the transmitter is too far to range."""
         along, ahead = fix.range_m * np.sin(fix.angle), fix.range_m * np.cos(fix.angle)
         points = self._origin + np.outer(along, self.array.axis)

@@ -41,7 +41,7 @@ def rows_a_piece(rows: "Rows | NDArray") -> int:
     return max(1, PIECE_BYTES // max(1, rows.dtype.itemsize * math.prod(rows.shape[1:])))
 
 
-class Header(NamedTuple):
+class NpyHeader(NamedTuple):
     shape: tuple[int, ...]
     fortran_order: bool
     dtype: np.dtype
@@ -52,7 +52,7 @@ class Header(NamedTuple):
         return math.prod(self.shape) * self.dtype.itemsize
 
 
-def read_header(file: IO[bytes], size: int) -> Header:
+def read_header(file: IO[bytes], size: int) -> NpyHeader:
     """Return the header of an ``.npy`` of ``size`` bytes. Raise ``ValueError`` unless plain values fill it."""
     start = io.BytesIO(file.read(_LONGEST_HEADER))
     try:
@@ -61,7 +61,7 @@ def read_header(file: IO[bytes], size: int) -> Header:
             short = np.lib.format.read_magic(start) == (1, 0)
             parse = np.lib.format.read_array_header_1_0 if short else np.lib.format.read_array_header_2_0
             shape, fortran_order, dtype = parse(start)
-            header = Header(shape, fortran_order, dtype, start.tell())
+            header = NpyHeader(shape, fortran_order, dtype, start.tell())
     except Exception as error:  # it is Python text, whose parser raises many kinds
         raise ValueError("it has no NumPy header") from error
     if header.dtype.kind not in "biufcUS" or not header.dtype.itemsize:
@@ -71,7 +71,7 @@ def read_header(file: IO[bytes], size: int) -> Header:
     return header
 
 
-def read_values(file: IO[bytes], header: Header) -> NDArray:
+def read_values(file: IO[bytes], header: NpyHeader) -> NDArray:
     """Return the whole array."""
     values = np.empty(math.prod(header.shape), header.dtype)
     file.seek(header.offset)

@@ -27,7 +27,7 @@ from .features import (
     share_in,
 )
 from .geometry import Array
-from .limits import Track, choose_library, choose_subspace, fixed_limits, is_moving, moving_limits
+from .limits import TrainingTrack, choose_library, choose_subspace, fixed_limits, is_moving, moving_limits
 from .mixture import Mixture
 from .model import LAGS, MOST_COMPONENTS, Limits, SpoofModel
 from .snapshots import Snapshots
@@ -146,7 +146,7 @@ def _measure(
     first: Snapshots,
     keeps_phase: bool,
     progress: Callable[[int], object],
-) -> tuple[Track, bool]:
+) -> tuple[TrainingTrack, bool]:
     """Return a file's valid snapshots, and whether the calibration's phases held throughout."""
     calibrator, parts = Calibrator(calibration, keeps_phase=keeps_phase), []
     for batch in file.batches():
@@ -158,14 +158,14 @@ def _measure(
     if file.time_s is not None and step_s:
         steps[1:] = np.diff(file.times()) / step_s
     clock = np.cumsum(np.where(np.isfinite(steps) & (steps > 0), steps, 1))
-    return Track(features, clock).part(features.valid), calibrator.epoch is not None
+    return TrainingTrack(features, clock).part(features.valid), calibrator.epoch is not None
 
 
-def _values(tracks: Sequence[Track]) -> NDArray:
+def _values(tracks: Sequence[TrainingTrack]) -> NDArray:
     return np.concatenate([track.features.values for track in tracks])
 
 
-def _require_enough(tracks: Sequence[Track], name: str, least: int) -> None:
+def _require_enough(tracks: Sequence[TrainingTrack], name: str, least: int) -> None:
     count = sum(len(track.clock) for track in tracks)
     if count < least:
         raise InputError(
@@ -173,7 +173,7 @@ def _require_enough(tracks: Sequence[Track], name: str, least: int) -> None:
         )
 
 
-def _phase_is_usable(tracks: Sequence[Track], extractor: Extractor, calibration_held: bool) -> bool:
+def _phase_is_usable(tracks: Sequence[TrainingTrack], extractor: Extractor, calibration_held: bool) -> bool:
     if len(extractor.array.positions) < 2:
         why = "one antenna has no phase to compare"
     elif not extractor.locator or not all(phase_is_steady(track.features) for track in tracks):
@@ -187,7 +187,7 @@ def _phase_is_usable(tracks: Sequence[Track], extractor: Extractor, calibration_
 
 
 def _columns(
-    tracks: Sequence[Track], calibration: Calibration, extractor: Extractor, method: str
+    tracks: Sequence[TrainingTrack], calibration: Calibration, extractor: Extractor, method: str
 ) -> list[int]:
     assert extractor.locator is not None
     if method == "paper":
@@ -210,7 +210,7 @@ def _floors(array: Array) -> NDArray:
     return np.array([max(1.0, beam_deg / 50), 1.0, 0.4])
 
 
-def _split(tracks: Sequence[Track], moving: bool) -> tuple[list[Track], list[Track]]:
+def _split(tracks: Sequence[TrainingTrack], moving: bool) -> tuple[list[TrainingTrack], list[TrainingTrack]]:
     """Hold out whole tracks, or stretches along each, or the end of a fixed transmitter's recording."""
     if moving and len(tracks) >= 4:
         return [t for i, t in enumerate(tracks) if i % 4 != 2], list(tracks[2::4])
@@ -243,7 +243,7 @@ def _fit_mixture(
     return Mixture(np.array(columns), best.weights_, best.means_ * scale + centre, covariances, scale)
 
 
-def _hold_to_rate(model: SpoofModel, held_out: Sequence[Track], wanted: float) -> SpoofModel:
+def _hold_to_rate(model: SpoofModel, held_out: Sequence[TrainingTrack], wanted: float) -> SpoofModel:
     """Run the whole detector over the held-out tracks, and widen its limits until it alarms rarely enough."""
     count, detector = sum(len(track.clock) for track in held_out), Detector(model)
     for _ in range(_MOST_WIDENINGS):

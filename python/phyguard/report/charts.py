@@ -12,9 +12,9 @@ from matplotlib import dates, ticker
 from numpy.typing import NDArray
 
 from ..models.labels import NO_DATA
+from .history import SECONDS, UTC, SensorHistory
 from .markup import Child, tag
 from .series import Series
-from .trace import SECONDS, UTC, Trace
 
 COLOURS = {
     "benign": "#cfe8d5",
@@ -113,27 +113,27 @@ class Panel:
         shape = {"x": f"{left:.1f}", "y": top, "width": f"{width:.1f}", "height": _HEIGHT - top}
         return tag("rect", **shape, fill=colour(span[2]), **attributes)
 
-    def add_verdicts(self, name: Child, trace: Trace) -> None:
+    def add_verdicts(self, name: Child, history: SensorHistory) -> None:
         """An alarm's bar is as high as its share of the column, and never too low to see."""
-        counts = np.zeros((len(trace.labels), self.columns + 1))
-        for at in range(0, len(trace.codes), _VERDICTS_AT_ONCE):
+        counts = np.zeros((len(history.labels), self.columns + 1))
+        for at in range(0, len(history.codes), _VERDICTS_AT_ONCE):
             part = slice(at, at + _VERDICTS_AT_ONCE)
-            first = np.floor(self._x(trace.start[part]) + 1e-6).clip(0, self.columns - 1).astype(int)
-            last = np.ceil(self._x(trace.until(part)) - 1e-6).clip(first + 1, self.columns).astype(int)
-            row = trace.codes[part].astype(int) * counts.shape[1]
+            first = np.floor(self._x(history.start[part]) + 1e-6).clip(0, self.columns - 1).astype(int)
+            last = np.ceil(self._x(history.until(part)) - 1e-6).clip(first + 1, self.columns).astype(int)
+            row = history.codes[part].astype(int) * counts.shape[1]
             np.add.at(counts.ravel(), row + first, 1.0)
             np.add.at(counts.ravel(), row + last, -1.0)
         counts = counts.cumsum(axis=1)[:, :-1]
         total = np.maximum(counts.sum(axis=0), 1)
-        alarms = counts * trace.alarms[:, None]
-        blind = counts * (np.array(trace.labels) == NO_DATA)[:, None]
+        alarms = counts * history.alarms[:, None]
+        blind = counts * (np.array(history.labels) == NO_DATA)[:, None]
         share = (alarms.sum(axis=0) + blind.sum(axis=0)) / total
         # Where a column holds only the two verdicts at an edge, half a bar would suggest a doubt that is not there.
         heights = np.where(total <= 2, _HEIGHT, (_LEAST_BAR + (_HEIGHT - _LEAST_BAR) * share).round(-1))
         shown = np.where(alarms.any(axis=0), alarms.argmax(axis=0), blind.argmax(axis=0))
         shapes = [_bars(_HEIGHT * counts.any(axis=0), "benign")]
         for code in np.unique(shown[share > 0]):
-            shapes.append(_bars(heights * ((shown == code) & (share > 0)), trace.labels[code]))
+            shapes.append(_bars(heights * ((shown == code) & (share > 0)), history.labels[code]))
         self.add(name, self._svg(30, "verdicts", *shapes))
 
     def add_spans(self, name: Child, spans: Iterable[tuple[Span, str, str]]) -> None:

@@ -15,15 +15,15 @@ from ..core.errors import InputError, PhyGuardError
 from ..core.files import PathLike
 from ..core.spool import Slot, Spool
 from ..core.text import in_lines, text_chunks
-from .trace import UTC, Trace, number, stamp_of, text, utc_of
+from .history import UTC, SensorHistory, number, stamp_of, text, utc_of
 
 MOST_LANES = 1000
 """A lane is a sensor's chain, or a run of it that cannot share a time axis with the others."""
 _HELD_CHARS = 2 << 20
 
 
-def read_logs(paths: Sequence[PathLike]) -> tuple[list[Trace], list[str]]:
-    """Return a trace for each sensor and chain, and a note on each file that could not be read whole.
+def read_logs(paths: Sequence[PathLike]) -> tuple[list[SensorHistory], list[str]]:
+    """Return a history for each sensor and chain, and a note on each file that could not be read whole.
 
     A named sensor's logs are joined in order of UTC. Runs that cannot share a time axis stay apart.
     """
@@ -35,15 +35,15 @@ def read_logs(paths: Sequence[PathLike]) -> tuple[list[Trace], list[str]]:
         reader = _Reader(files, bar)
         for path in sorted(files, key=_first_utc):
             reader.read(path)
-    if not reader.traces:
+    if not reader.histories:
         raise InputError(
             f"there are no verdicts in {', '.join(map(str, files))}: "
             "give the output of detect, monitor or csi detect with --json"
         )
     reader.place_strays()
-    for trace in reader.traces:
-        trace.close()
-    return sorted(reader.traces, key=lambda trace: trace.chain), reader.notes
+    for history in reader.histories:
+        history.close()
+    return sorted(reader.histories, key=lambda history: history.chain), reader.notes
 
 
 def _records(path: Path, on_piece: Callable[[int], object] = int) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -75,23 +75,23 @@ def _first_utc(path: Path) -> float:
 
 class _Reader:
     def __init__(self, files: Sequence[Path], bar: tqdm) -> None:
-        self.traces: list[Trace] = []
+        self.histories: list[SensorHistory] = []
         self.notes: list[str] = []
         self._names, self._bar = Counter(path.name for path in files), bar
-        self._by_sensor: dict[tuple[str, str], list[Trace]] = {}
+        self._by_sensor: dict[tuple[str, str], list[SensorHistory]] = {}
         self._spool, self._held_chars = Spool("the report"), 0
         self._waiting: list[dict[str, Any]] = []  # health messages whose sensor is not known yet
         self._strays: list[Slot] = []
 
     def read(self, path: Path) -> None:
-        current: dict[tuple[str, str, str], Trace] = {}
-        trace, events, skipped, first_skipped = None, 0, 0, []
+        current: dict[tuple[str, str, str], SensorHistory] = {}
+        history, events, skipped, first_skipped = None, 0, 0, []
         earlier_strays, self._strays = self._strays, []
         for line_number, record in _records(path, self._advance):
             if "event" in record:
                 events += 1
-                if record["event"] == "health" and trace and not record.get("sensor"):
-                    _add_health(trace, _essence(record))
+                if record["event"] == "health" and history and not record.get("sensor"):
+                    _add_health(history, _essence(record))
                 elif record["event"] == "health":
                     self._waiting.append(_essence(record))
                 continue
@@ -100,14 +100,14 @@ class _Reader:
                     raise InputError("not a verdict")
                 chain, clock, start, end, order = stamp
                 key = chain, clock, text(record.get("sensor") or "")
-                trace = current.get(key)
-                if trace is None or (order <= trace.order and not _follows(trace, record, start)):
-                    trace = current[key] = self._trace_for(path, key, record, start)
-                trace.add(record, start, end, order)
+                history = current.get(key)
+                if history is None or (order <= history.order and not _follows(history, record, start)):
+                    history = current[key] = self._history_for(path, key, record, start)
+                history.add(record, start, end, order)
             except InputError:
                 skipped += 1
                 first_skipped += [line_number] * (skipped <= 5)
-        owners = {sensor: trace for (_, _, sensor), trace in reversed(current.items())}
+        owners = {sensor: history for (_, _, sensor), history in reversed(current.items())}
         self._place(owners | {"": next(iter(current.values()))} if current else {})
         self._strays += earlier_strays
         if skipped and not current and not events:
@@ -130,53 +130,55 @@ class _Reader:
         self._held_chars += chars
         if self._held_chars >= _HELD_CHARS:
             self._held_chars = 0
-            for trace in self.traces:
-                trace.put_aside()
+            for history in self.histories:
+                history.put_aside()
         if self._waiting:
             self._strays.append(self._spool.put_json(self._waiting))
             self._waiting = []
 
-    def _place(self, owners: Mapping[str, Trace], other: Trace | None = None) -> None:
+    def _place(self, owners: Mapping[str, SensorHistory], other: SensorHistory | None = None) -> None:
         """Give health messages to the sensor that they name, or else to ``other``; keep the rest."""
         slots, self._strays = self._strays, []
         for slot in slots:
             left = []
             for record in self._spool.get_json(slot):
-                if trace := owners.get(record["sensor"], other):
-                    _add_health(trace, record)
+                if history := owners.get(record["sensor"], other):
+                    _add_health(history, record)
                 else:
                     left.append(record)
             self._strays += [self._spool.put_json(left)] if left else []
 
-    def _trace_for(
+    def _history_for(
         self, path: Path, key: tuple[str, str, str], verdict: dict[str, Any], start: float
-    ) -> Trace:
+    ) -> SensorHistory:
         chain, clock, sensor = key
         if verdict.get("utc"):
-            utc_of(verdict)  # before there is a trace that would stay empty
+            utc_of(verdict)  # before there is a history that would stay empty
         file_name = path.name if self._names[path.name] == 1 else str(path)
         known = self._by_sensor.setdefault((chain, sensor or file_name), [])
-        for trace in known:
-            if trace.clock == clock and _follows(trace, verdict, start):
-                trace.resync()
-                return trace
-        if len(self.traces) == MOST_LANES:
+        for history in known:
+            if history.clock == clock and _follows(history, verdict, start):
+                history.resync()
+                return history
+        if len(self.histories) == MOST_LANES:
             raise PhyGuardError(
                 f"{path} brings the logs to more than {MOST_LANES:,} sensors and separate runs: report on fewer at once"
             )
         name = sensor or file_name
-        known.append(Trace(f"{name}, run {len(known) + 1}" if known else name, chain, clock, self._spool))
-        self.traces.append(known[-1])
+        known.append(
+            SensorHistory(f"{name}, run {len(known) + 1}" if known else name, chain, clock, self._spool)
+        )
+        self.histories.append(known[-1])
         return known[-1]
 
     def place_strays(self) -> None:
         """Give the health messages of a file of events to the sensor that they name, or else to the first."""
-        self._place({trace.name: trace for trace in reversed(self.traces)}, self.traces[0])
+        self._place({history.name: history for history in reversed(self.histories)}, self.histories[0])
 
 
-def _follows(trace: Trace, verdict: dict[str, Any], start: float) -> bool:
-    """Whether UTC shows that a verdict comes after the trace's last, be it after a restart."""
-    return trace.clock == UTC and (_utc_of(verdict) or start) > trace.newest
+def _follows(history: SensorHistory, verdict: dict[str, Any], start: float) -> bool:
+    """Whether UTC shows that a verdict comes after the history's last, be it after a restart."""
+    return history.clock == UTC and (_utc_of(verdict) or start) > history.newest
 
 
 def _essence(event: dict[str, Any]) -> dict[str, Any]:
@@ -186,6 +188,6 @@ def _essence(event: dict[str, Any]) -> dict[str, Any]:
     return {**named, "start": number(event.get("start")), "message": message}
 
 
-def _add_health(trace: Trace, event: dict[str, Any]) -> None:
-    when = _utc_of(event) if trace.clock == UTC else event["start"]
-    trace.add_health(trace.newest if when is None else when, event["message"])
+def _add_health(history: SensorHistory, event: dict[str, Any]) -> None:
+    when = _utc_of(event) if history.clock == UTC else event["start"]
+    history.add_health(history.newest if when is None else when, event["message"])

@@ -17,12 +17,12 @@ from ..recordings.datasets.schedule import JammerSchedule, annotated_schedule, r
 from ..recordings.iq import Recording, open_recording
 from ..recordings.iq.sigmf.names import is_sigmf
 from . import tables
+from .history import JAMMING, SensorHistory
 from .logs import read_logs
 from .markup import document, quiet, tag
 from .plots import Plots
 from .scoring import Score, score, score_all, score_section, spans_for
 from .tables import count
-from .trace import JAMMING, Trace
 
 
 def write_report(
@@ -53,10 +53,10 @@ def write_report(
     kpis = read_log(kpi, kpi_columns, station) if kpi else None
     truth = _read_truth(schedule) if schedule else None
     start_utc_s = parse_utc(start_time) if start_time else recording.start_utc_s if recording else None
-    traces, notes = read_logs(logs)
+    histories, notes = read_logs(logs)
 
-    events = tables.list_events(traces)
-    plots = Plots(traces, events)
+    events = tables.list_events(histories)
+    plots = Plots(histories, events)
     if recording:
         notes += plots.add_recording(recording)
     if kpis:
@@ -64,7 +64,7 @@ def write_report(
     scores: list[Score] = []
     source = ""
     if truth:
-        (scores, missed), source = score_all(traces, truth, start_utc_s), Path(truth.source).name
+        (scores, missed), source = score_all(histories, truth, start_utc_s), Path(truth.source).name
         notes += missed
     elif recording and plots.pictures and plots.recorded.chain == JAMMING:
         with contextlib.suppress(InputError):  # most recordings have no annotations
@@ -72,15 +72,15 @@ def write_report(
             scores = [
                 score(plots.recorded, spans_for(plots.recorded, annotated_schedule(recording), span[0]), span)
             ]
-    plots.scheduled = {id(found.trace): found.spans for found in scores}
+    plots.scheduled = {id(found.history): found.spans for found in scores}
     sections = {
         "Timeline": plots.timeline(),
         "Accuracy": score_section(scores, source),
-        "Events": tables.event_tables(events, sum(trace.kinds.total() for trace in traces)),
+        "Events": tables.event_tables(events, sum(history.kinds.total() for history in histories)),
         "Spectrograms": plots.gallery(),
         "Sensors": plots.sensors(),
-        "Models": tables.model_table(traces),
-        "Health": tables.health_table(traces),
+        "Models": tables.model_table(histories),
+        "Health": tables.health_table(histories),
     }
     sections = {name: parts for name, parts in sections.items() if parts}
     for note in notes:
@@ -90,9 +90,9 @@ def write_report(
         title,
         tag("h1", title),
         tag("nav", *(tag("a", name, href=f"#{name.lower()}") for name in sections)),
-        _headline(traces),
+        _headline(histories),
         *(tag("p", note, class_="note") for note in notes),
-        tables.sensor_table(traces),
+        tables.sensor_table(histories),
         *(tag("section", tag("h2", name), *parts, id=name.lower()) for name, parts in sections.items()),
         quiet(f"Made by gr-phyguard {__version__} from {', '.join(Path(s).name for s in sources if s)}."),
     )
@@ -105,13 +105,13 @@ def _read_truth(path: PathLike) -> JammerSchedule:
     return annotated_schedule(open_recording(path)) if is_sigmf(path) else read_schedule(path)
 
 
-def _headline(traces: Sequence[Trace]) -> Element:
+def _headline(histories: Sequence[SensorHistory]) -> Element:
     sentences = []
-    for chain in dict.fromkeys(trace.chain for trace in traces):
-        own = [trace for trace in traces if trace.chain == chain]
-        kinds = sum((trace.kinds for trace in own), Counter[str]())
+    for chain in dict.fromkeys(history.chain for history in histories):
+        own = [history for history in histories if history.chain == chain]
+        kinds = sum((history.kinds for history in own), Counter[str]())
         named = ", ".join(f"{amount:,} {kind}" for kind, amount in kinds.most_common(8))
-        verdicts = count(sum(len(trace.codes) for trace in own), "verdict")
+        verdicts = count(sum(len(history.codes) for history in own), "verdict")
         found = count(kinds.total(), f"{chain} event") if kinds else f"No {chain} events"
         sentences.append(f"{found} in {verdicts}" + (f": {named}." if kinds and chain == JAMMING else "."))
     return tag("p", " ".join(sentences), class_="lead")

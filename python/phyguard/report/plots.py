@@ -13,10 +13,10 @@ from ..kpi.logs.replay import LogReplay
 from ..kpi.schema import HOLD_S, NAMES, SCHEMA, KpiLog
 from ..recordings.iq import Recording
 from .charts import Panel, Span, format_time, swatch
+from .history import JAMMING, SNAPSHOTS, UTC, SensorHistory
 from .markup import quiet, tag
 from .series import Series, extend
 from .tables import Listed, format_duration, longest
-from .trace import JAMMING, SNAPSHOTS, UTC, Trace
 
 if TYPE_CHECKING:
     from .spectrogram import Spectrograms
@@ -41,21 +41,21 @@ _SERIES = {
 
 
 class Plots:
-    """``scheduled`` holds what was really on, for each trace's ``id`` that has a schedule."""
+    """``scheduled`` holds what was really on, for each history's ``id`` that has a schedule."""
 
-    def __init__(self, traces: Sequence[Trace], events: Sequence[Listed]) -> None:
-        self._traces, self._events = traces, events
+    def __init__(self, histories: Sequence[SensorHistory], events: Sequence[Listed]) -> None:
+        self._histories, self._events = histories, events
         self.scheduled: dict[int, list[Span]] = {}
-        self.recorded = traces[0]
-        """The trace that the recording and the KPI log belong to."""
+        self.recorded = histories[0]
+        """The history that the recording and the KPI log belong to."""
         self.pictures: Spectrograms | None = None
 
     def add_recording(self, recording: Recording) -> list[str]:
-        """Find the trace that the recording belongs to, and return any doubt about it."""
+        """Find the history that the recording belongs to, and return any doubt about it."""
         from .spectrogram import Spectrograms  # compiled code, which takes a while to load
 
-        timed = [trace for trace in self._traces if trace.clock != SNAPSHOTS]
-        fitting = [trace for trace in timed if _same_tuning(trace, recording)]
+        timed = [history for history in self._histories if history.clock != SNAPSHOTS]
+        fitting = [history for history in timed if _same_tuning(history, recording)]
         if not fitting:
             tuning = format_hz(recording.rate_hz, "S/s")
             tuning += f" and {format_hz(recording.frequency_hz)}" if recording.frequency_hz else ""
@@ -76,35 +76,39 @@ class Plots:
 
     def add_kpis(self, kpis: KpiLog, name: str, start_utc_s: float | None) -> None:
         """Plot a KPI log in place of the same KPIs in the verdicts, which hold only one value a window."""
-        trace = self.recorded
-        if trace.clock == SNAPSHOTS:
-            raise InputError(f"{trace.name} has no times to plot {name} against")
-        origin_s = trace.origin if trace.clock == UTC else start_utc_s
-        replay, length_s = LogReplay(kpis, name), trace.span[1] - trace.origin
+        history = self.recorded
+        if history.clock == SNAPSHOTS:
+            raise InputError(f"{history.name} has no times to plot {name} against")
+        origin_s = history.origin if history.clock == UTC else start_utc_s
+        replay, length_s = LogReplay(kpis, name), history.span[1] - history.origin
         replay.check(origin_s, length_s)
         shift_s, given = replay.shift_s(origin_s), dict[str, Series]()
         for piece in kpis.pieces(shift_s - HOLD_S):
             if piece.times_s[0] > shift_s + length_s:
                 break
-            times = piece.times_s - shift_s + trace.origin
-            extend(given, trace.spool, times, dict(zip(NAMES, piece.values.T, strict=True)))
-        trace.kpis |= given
+            times = piece.times_s - shift_s + history.origin
+            extend(given, history.spool, times, dict(zip(NAMES, piece.values.T, strict=True)))
+        history.kpis |= given
 
     def timeline(self) -> list[Element]:
         """One panel for all that is in UTC, and one for each chain that counts from its own start."""
-        groups: dict[tuple[str, str], list[Trace]] = {}
-        for trace in self._traces:
-            groups.setdefault((trace.clock, "" if trace.clock == UTC else trace.chain), []).append(trace)
+        groups: dict[tuple[str, str], list[SensorHistory]] = {}
+        for history in self._histories:
+            groups.setdefault((history.clock, "" if history.clock == UTC else history.chain), []).append(
+                history
+            )
         parts = []
-        for (clock, _), traces in groups.items():
-            spans = np.array([trace.span for trace in traces])
-            panel = Panel(clock, spans.min(), spans.max(), min(1000, max(100, 100_000 // len(self._traces))))
-            self._add_schedule(panel, traces[0])
-            for trace in traces:
-                panel.add_verdicts(tag("b", trace.name), trace)
-                self._add_events(panel, trace)
+        for (clock, _), histories in groups.items():
+            spans = np.array([history.span for history in histories])
+            panel = Panel(
+                clock, spans.min(), spans.max(), min(1000, max(100, 100_000 // len(self._histories)))
+            )
+            self._add_schedule(panel, histories[0])
+            for history in histories:
+                panel.add_verdicts(tag("b", history.name), history)
+                self._add_events(panel, history)
             parts.append(panel.element())
-        labels = {label: None for trace in self._traces for label in trace.labels[:20]}
+        labels = {label: None for history in self._histories for label in history.labels[:20]}
         labels |= {label: None for spans in self.scheduled.values() for *_, label in spans[:1000]}
         return [
             tag("p", *map(swatch, labels), class_="key"),
@@ -114,51 +118,51 @@ class Plots:
             ),
         ]
 
-    def _add_schedule(self, panel: Panel, trace: Trace) -> None:
-        if id(trace) in self.scheduled:
-            panel.add_spans("schedule", [(span, span[2], "") for span in self.scheduled[id(trace)][:1000]])
+    def _add_schedule(self, panel: Panel, history: SensorHistory) -> None:
+        if id(history) in self.scheduled:
+            panel.add_spans("schedule", [(span, span[2], "") for span in self.scheduled[id(history)][:1000]])
 
-    def _spans(self, trace: Trace) -> list[tuple[Span, str, str]]:
+    def _spans(self, history: SensorHistory) -> list[tuple[Span, str, str]]:
         return [
             (
-                (event.start, event.end, event.details["kind"] if trace.chain == JAMMING else "spoofed"),
-                f"Event {place}: {event.details['kind']}, {format_duration(event.length, trace.clock)}",
+                (event.start, event.end, event.details["kind"] if history.chain == JAMMING else "spoofed"),
+                f"Event {place}: {event.details['kind']}, {format_duration(event.length, history.clock)}",
                 f"event-{place}",
             )
             for place, owner, event in self._events
-            if owner is trace
+            if owner is history
         ]
 
-    def _add_events(self, panel: Panel, trace: Trace) -> None:
-        if spans := self._spans(trace):
+    def _add_events(self, panel: Panel, history: SensorHistory) -> None:
+        if spans := self._spans(history):
             panel.add_spans("events", spans)
 
     def sensors(self) -> list[Element]:
-        rows = sum(1 + len(trace.series) + len(trace.kpis) for trace in self._traces)
+        rows = sum(1 + len(history.series) + len(history.kpis) for history in self._histories)
         parts = []
-        for place, trace in enumerate(self._traces, 1):
-            panel = Panel(trace.clock, *trace.span, min(1000, max(20, _POINTS // rows)))
-            self._add_schedule(panel, trace)
-            panel.add_verdicts("verdicts", trace)
+        for place, history in enumerate(self._histories, 1):
+            panel = Panel(history.clock, *history.span, min(1000, max(20, _POINTS // rows)))
+            self._add_schedule(panel, history)
+            panel.add_verdicts("verdicts", history)
             scale = ""
-            if self.pictures and trace is self.recorded:
+            if self.pictures and history is self.recorded:
                 first, last = self.pictures.span
                 if last - first > _LEAST_SHARE * (panel.end - panel.start):
                     scale = self.pictures.add_to(panel, 256)
-            shading = sorted((span for span, *_ in self._spans(trace)), key=lambda span: span[0] - span[1])[
+            shading = sorted((span for span, *_ in self._spans(history)), key=lambda span: span[0] - span[1])[
                 :100
             ]
             for name, keys in _SERIES.items():
-                if keys[0] in trace.series and (name != "Coverage" or trace.series["coverage"].least < 1):
+                if keys[0] in history.series and (name != "Coverage" or history.series["coverage"].least < 1):
                     panel.add_series(
-                        name, [trace.series[key] for key in keys if key in trace.series], shading
+                        name, [history.series[key] for key in keys if key in history.series], shading
                     )
             for kpi in SCHEMA:
-                if kpi.name in trace.kpis:
+                if kpi.name in history.kpis:
                     panel.add_series(
-                        tag("code", kpi.name, title=kpi.meaning), [trace.kpis[kpi.name]], shading
+                        tag("code", kpi.name, title=kpi.meaning), [history.kpis[kpi.name]], shading
                     )
-            heading = tag("h3", f"{trace.name} ({trace.chain})", id=f"sensor-{place}")
+            heading = tag("h3", f"{history.name} ({history.chain})", id=f"sensor-{place}")
             parts += [heading, panel.element(), quiet(_HOW_TO_READ + scale)]
         return parts
 
@@ -167,29 +171,29 @@ class Plots:
         if not self.pictures:
             return []
         first, last = self.pictures.span
-        trace = self.recorded
-        inside = [e for e in self._events if e[1] is trace and first - _BEFORE_S <= e[2].start < last]
+        history = self.recorded
+        inside = [e for e in self._events if e[1] is history and first - _BEFORE_S <= e[2].start < last]
         figures = []
         for place, _, event in sorted(longest(inside, _PICTURED_EVENTS), key=lambda entry: entry[0]):
             start = max(first, event.start - _BEFORE_S)
-            panel = Panel(trace.clock, start, min(last, start + _BEFORE_S + _AFTER_S), 500, ticks=5)
+            panel = Panel(history.clock, start, min(last, start + _BEFORE_S + _AFTER_S), 500, ticks=5)
             scale = self.pictures.add_to(panel, 200)
             link = tag("a", f"Event {place}", href=f"#event-{place}")
             caption = tag(
                 "figcaption",
                 link,
-                f": {event.details['kind']} from {format_time(event.start, trace.clock)}. {scale}",
+                f": {event.details['kind']} from {format_time(event.start, history.clock)}. {scale}",
             )
             figures.append(tag("figure", panel.element(), caption))
         cut = [quiet(f"These are the {len(figures)} longest events.")] * (len(inside) > len(figures))
         return [tag("div", *figures, class_="gallery"), *cut] if figures else []
 
 
-def _same_tuning(trace: Trace, recording: Recording) -> bool:
+def _same_tuning(history: SensorHistory, recording: Recording) -> bool:
     def agrees(logged: float | None, recorded: float | None) -> bool:
         return not logged or not recorded or math.isclose(logged, recorded, rel_tol=1e-6)
 
     return any(
         agrees(rate_hz, recording.rate_hz) and agrees(frequency_hz, recording.frequency_hz)
-        for rate_hz, frequency_hz in trace.tunings
+        for rate_hz, frequency_hz in history.tunings
     )

@@ -10,10 +10,10 @@ from ..core.records import Event
 from ..core.units import format_hz, format_rough_hz
 from ..models.labels import NO_DATA
 from .charts import format_time, swatch
+from .history import JAMMING, MOST_EVENTS, SNAPSHOTS, PlacedEvent, SensorHistory, number
 from .markup import Child, quiet, table, tag
-from .trace import JAMMING, MOST_EVENTS, SNAPSHOTS, PlacedEvent, Trace, number
 
-Listed = tuple[int, Trace, PlacedEvent]
+Listed = tuple[int, SensorHistory, PlacedEvent]
 """An event, with its number in the report."""
 
 
@@ -34,44 +34,44 @@ def _show(value: Any, words: Callable[[float], str]) -> str | None:
     return None if number(value) is None else words(value)
 
 
-def _time(time: float, trace: Trace) -> Element:
-    return tag("span", format_time(time, trace.clock), style="white-space:nowrap")
+def _time(time: float, history: SensorHistory) -> Element:
+    return tag("span", format_time(time, history.clock), style="white-space:nowrap")
 
 
-def sensor_table(traces: Sequence[Trace]) -> Element:
-    def row(place: int, trace: Trace) -> list[Child]:
-        blind = np.count_nonzero((np.array(trace.labels) == NO_DATA)[trace.codes])
-        alarms, total = np.count_nonzero(trace.alarms[trace.codes]), len(trace.codes)
-        start, end = trace.span
+def sensor_table(histories: Sequence[SensorHistory]) -> Element:
+    def row(place: int, history: SensorHistory) -> list[Child]:
+        blind = np.count_nonzero((np.array(history.labels) == NO_DATA)[history.codes])
+        alarms, total = np.count_nonzero(history.alarms[history.codes]), len(history.codes)
+        start, end = history.span
         return [
-            tag("a", trace.name, href=f"#sensor-{place}"),
-            trace.chain,
-            _time(start, trace),
-            format_duration(end - start, trace.clock),
+            tag("a", history.name, href=f"#sensor-{place}"),
+            history.chain,
+            _time(start, history),
+            format_duration(end - start, history.clock),
             f"{total:,}",
             f"{alarms:,} ({alarms / total:.1%})",
-            f"{trace.kinds.total():,}",
-            *(f"{amount:,}" if amount else None for amount in (blind, trace.shed, trace.runs - 1)),
+            f"{history.kinds.total():,}",
+            *(f"{amount:,}" if amount else None for amount in (blind, history.shed, history.runs - 1)),
         ]
 
     heads = ("Sensor", "Chain", "From", "For", "Verdicts", "Alarms", "Events", "No data", "Shed", "Restarts")
-    return table(heads, [row(place, trace) for place, trace in enumerate(traces, 1)])
+    return table(heads, [row(place, history) for place, history in enumerate(histories, 1)])
 
 
-def list_events(traces: Sequence[Trace]) -> list[Listed]:
+def list_events(histories: Sequence[SensorHistory]) -> list[Listed]:
     """Number the events in order of time, and keep the longest if there are too many for a page."""
     listed, before = [], 0
-    for axis in sorted({(trace.chain, trace.clock) for trace in traces}):
-        own = [trace for trace in traces if (trace.chain, trace.clock) == axis]
+    for axis in sorted({(history.chain, history.clock) for history in histories}):
+        own = [history for history in histories if (history.chain, history.clock) == axis]
         places = (
             1
             + before
-            + np.concatenate([trace.event_starts for trace in own]).argsort(kind="stable").argsort()
+            + np.concatenate([history.event_starts for history in own]).argsort(kind="stable").argsort()
         )
         first = 0
-        for trace in own:
-            listed += [(int(places[first + event.place]), trace, event) for event in trace.events]
-            first += len(trace.event_starts)
+        for history in own:
+            listed += [(int(places[first + event.place]), history, event) for event in history.events]
+            first += len(history.event_starts)
         before += first
     return sorted(longest(listed, MOST_EVENTS), key=lambda entry: entry[0])
 
@@ -86,7 +86,7 @@ def event_tables(listed: Sequence[Listed], total: int) -> list[Element]:
             tag("p", "There were no events. A lone alarm is not one: it takes several verdicts in a row.")
         ]
     parts = []
-    for chain in dict.fromkeys(trace.chain for _, trace, _ in listed):
+    for chain in dict.fromkeys(history.chain for _, history, _ in listed):
         own = [entry for entry in listed if entry[1].chain == chain]
         heads, measure = _MEASURES[chain == JAMMING]
         rows = [[*_event_cells(*entry), *measure(entry[2].details)] for entry in own]
@@ -98,11 +98,11 @@ def event_tables(listed: Sequence[Listed], total: int) -> list[Element]:
     return [*parts, quiet(f"Measurements are medians over the event.{legend}{cut}")]
 
 
-def _event_cells(place: int, trace: Trace, event: PlacedEvent) -> list[Child]:
+def _event_cells(place: int, history: SensorHistory, event: PlacedEvent) -> list[Child]:
     name, still_on = event.details["kind"], event.details["ended_by"] == "end of stream"
-    length = "≥ " * still_on + format_duration(event.length, trace.clock)
-    kind = swatch(name if trace.chain == JAMMING else "spoofed", name)
-    return [str(place), trace.name, kind, _time(event.start, trace), length]
+    length = "≥ " * still_on + format_duration(event.length, history.clock)
+    kind = swatch(name if history.chain == JAMMING else "spoofed", name)
+    return [str(place), history.name, kind, _time(event.start, history), length]
 
 
 def _jamming_cells(event: Event) -> list[Child]:
@@ -135,30 +135,32 @@ _MEASURES = {
 }
 
 
-def model_table(traces: Sequence[Trace]) -> list[Element]:
+def model_table(histories: Sequence[SensorHistory]) -> list[Element]:
     rows = [
         [
-            trace.name,
+            history.name,
             tag("code", span.settings["model"]) if span.settings["model"] else "not in the log",
-            _time(span.start, trace),
-            _time(span.end, trace),
+            _time(span.start, history),
+            _time(span.end, history),
             f"{span.count:,}",
             _show(span.settings["frequency_hz"], format_hz),
             _show(span.settings["rate_hz"], lambda hz: format_hz(hz, "S/s")),
             _show(span.settings["gain_db"], "{:g} dB".format),
         ]
-        for trace in traces
-        for span in trace.settings_spans
+        for history in histories
+        for span in history.settings_spans
     ]
     heads = ("Sensor", "Model", "From", "To", "Verdicts", "Tuned to", "Rate", "Gain")
-    return [table(heads, rows), *more_rows(sum(trace.unlisted["settings_spans"] for trace in traces))]
+    return [table(heads, rows), *more_rows(sum(history.unlisted["settings_spans"] for history in histories))]
 
 
-def health_table(traces: Sequence[Trace]) -> list[Element]:
+def health_table(histories: Sequence[SensorHistory]) -> list[Element]:
     rows: list[list[Child]] = [
-        [trace.name, _time(time, trace), text] for trace in traces for time, text in sorted(trace.health)
+        [history.name, _time(time, history), text]
+        for history in histories
+        for time, text in sorted(history.health)
     ]
-    more = more_rows(sum(trace.unlisted["health"] for trace in traces))
+    more = more_rows(sum(history.unlisted["health"] for history in histories))
     return [table(("Sensor", "Time", "Message"), rows), *more] if rows else []
 
 

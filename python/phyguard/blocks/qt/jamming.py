@@ -19,7 +19,7 @@ from ...kpi.schema import INDEX, NAMES, SCHEMA
 from ...report.charts import colour
 from ..runtime.messages import unpack
 from .axes import LEFT, MUTED, RIGHT, TRACE, Axes, Range, padded, pen, thinned, write
-from .board import Banner, Board
+from .display import Banner, DisplayWidget
 
 _COLUMNS = 1250
 _MOST_KPIS = 3
@@ -117,7 +117,7 @@ def _name(label: str) -> str:
     return label.replace("_", " ")
 
 
-class JammingBoard(Board):
+class JammingWidget(DisplayWidget):
     def __init__(self, span_s: float, kpis: Sequence[str]) -> None:
         super().__init__(kept=math.ceil(span_s / 0.05) + 20)
         self.spectrogram = Spectrogram(span_s)

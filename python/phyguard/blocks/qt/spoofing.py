@@ -12,7 +12,7 @@ from ...csi.mixture import Mixture
 from ...report.charts import colour
 from ..runtime.messages import unpack
 from .axes import INK, LEFT, MUTED, RIGHT, TRACE, Axes, padded, pen, write
-from .board import Banner, Board
+from .display import Banner, DisplayWidget
 
 _RECENT = 32
 """An alarm stays on the banner for this many snapshots; more clean ones than that end it."""
@@ -25,7 +25,7 @@ _REASONS = {
 }
 
 
-class Snapshot(NamedTuple):
+class ShownVerdict(NamedTuple):
     """The part of a verdict that is shown."""
 
     number: int
@@ -39,8 +39,8 @@ class Snapshot(NamedTuple):
 
 
 class Alarm(NamedTuple):
-    first: Snapshot
-    last: Snapshot
+    first: ShownVerdict
+    last: ShownVerdict
     reasons: Counter[str | None]
 
 
@@ -52,12 +52,12 @@ def ellipses(mixture: Mixture) -> list[np.ndarray]:
     ]
 
 
-class SpoofingBoard(Board):
+class SpoofingWidget(DisplayWidget):
     """``mixture`` covers angle and RSS, or RSS alone."""
 
     def __init__(self, mixture: Mixture | None, span: int) -> None:
         super().__init__(kept=span)
-        self.snapshots: deque[Snapshot] = deque(maxlen=span)
+        self.snapshots: deque[ShownVerdict] = deque(maxlen=span)
         self.alarms: deque[Alarm] = deque(maxlen=20)
         self._span = span
         self._ellipses: list[np.ndarray] = []
@@ -69,7 +69,7 @@ class SpoofingBoard(Board):
             self._bands = list(zip(means - reaches, means + reaches, strict=True))
 
     def take(self, verdict: Any) -> None:
-        now = Snapshot(*map(unpack(verdict).get, ("index", *Snapshot._fields[1:])))
+        now = ShownVerdict(*map(unpack(verdict).get, ("index", *ShownVerdict._fields[1:])))
         self.snapshots.append(now)
         if now.spoofed:
             alarm = Alarm(now, now, Counter())

@@ -28,7 +28,7 @@ CSI_SOURCE = pmt.intern("csi_source")
 CSI_TUNING = pmt.intern("csi_tuning")
 """Wherever it changes: an f64vector of the fields of ``Tuning``."""
 CSI_LIVE = pmt.intern("csi_live")
-"""On a live stream: an f64vector of the fields of ``Stamp``."""
+"""On a live stream: an f64vector of the fields of ``LiveStamp``."""
 CSI_EPOCH = pmt.intern("csi_epoch")
 """From the CSI Calibration block, wherever it changes: the number of the calibration, or -1 without phase."""
 
@@ -37,7 +37,7 @@ MOST_WAITING, MOST_WAITING_VALUES = 4096, 1 << 23
 _CALM_S = 2.0
 
 
-class Stamp(NamedTuple):
+class LiveStamp(NamedTuple):
     shed: float = 0
     """Snapshots, so far."""
     utc_offset_s: float = math.nan
@@ -74,7 +74,7 @@ def buffer_items(array: Array) -> int:
 @dataclass
 class _StampedBatch:
     snapshots: Snapshots
-    stamp: Stamp | None
+    stamp: LiveStamp | None
 
     def __len__(self) -> int:
         return len(self.snapshots)
@@ -103,7 +103,7 @@ class SnapshotWriter:
 
     def put(self, batch: Snapshots, live: bool | None) -> None:
         """Queue snapshots of one tuning, which have just arrived. ``live`` is None while that is not known."""
-        stamp = None if live is False else Stamp(0, self._utc_offset_s(batch.times()), bool(live))
+        stamp = None if live is False else LiveStamp(0, self._utc_offset_s(batch.times()), bool(live))
         self._queue.put(_StampedBatch(batch, stamp))
         most = min(MOST_WAITING, MOST_WAITING_VALUES // math.prod(batch.array.shape))
         if live and (count := self._queue.shed(most)):
@@ -143,7 +143,7 @@ class SnapshotWriter:
             )
         return done
 
-    def _tag(self, first: int, batch: Snapshots, stamp: Stamp | None) -> None:
+    def _tag(self, first: int, batch: Snapshots, stamp: LiveStamp | None) -> None:
         tag, tuning = self._block.add_item_tag, batch.tuning
         if self._tuning is None:
             about: dict[str, Any] = {
@@ -179,7 +179,7 @@ class SnapshotReader:
         self.live = self.calibrated = False
         self.epoch: int | None = None
         self._stamps: deque[tuple[int, Any]] = deque()
-        self._stamp = Stamp()
+        self._stamp = LiveStamp()
 
     def read(self, items: np.ndarray) -> Iterator[tuple[int, Snapshots]]:
         """Yield batches of one tuning and calibration, each with its place in ``items``."""
@@ -210,10 +210,10 @@ class SnapshotReader:
                     Snapshots("the stream", self._array, csi, time_s[rows], None, tunings, self._coherent),
                 )
 
-    def stamp(self, place: int) -> Stamp:
+    def stamp(self, place: int) -> LiveStamp:
         """Return it for each place in turn of the items being read."""
         while self._stamps and self._stamps[0][0] <= place:
-            self._stamp = Stamp(*pmt.f64vector_elements(self._stamps.popleft()[1]))
+            self._stamp = LiveStamp(*pmt.f64vector_elements(self._stamps.popleft()[1]))
         return self._stamp
 
     def _note(self, key: Any, value: Any) -> None:

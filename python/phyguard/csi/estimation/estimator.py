@@ -7,8 +7,8 @@ from ...core.errors import InputError
 from ..geometry import require_size
 from . import kernels as _kernels
 from .preambles import Frame, OwnPreamble
-from .wifi.preamble import WifiPreamble
 from .stations import ANY, Stations
+from .wifi.preamble import WifiPreamble
 
 FASTEST_HZ = 1e10
 

@@ -47,5 +47,3 @@ def over_energy(turns: np.ndarray, power: np.ndarray, width: int, quality: np.nd
         real, imag = np.float64(turns[i].real), np.float64(turns[i].imag)
         quality[i] = 2 * np.sqrt(real * real + imag * imag) / (max(energy, 0.0) + floor)
         energy -= power[i]
-
-

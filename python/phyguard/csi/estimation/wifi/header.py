@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...geometry import phasor
-from . import kernels as _kernels
 from . import frames as wifi
+from . import kernels as _kernels
 
 _HEADER_BITS = 180
 _LEAST_MARGIN = 8.0

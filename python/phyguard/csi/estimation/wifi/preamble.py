@@ -84,5 +84,3 @@ class WifiPreamble:
         transmitters = decode_transmitters(symbols[:, :, 2:], csi, noise)
         csi *= phasor(-coarse[kept] * at[kept])[:, None, None]  # phase counts from where the search began
         return [Frame(*found) for found in zip(starts.tolist(), csi, transmitters, strict=True)]
-
-

@@ -35,7 +35,7 @@ class Banner(NamedTuple):
     detail: str = ""
 
 
-class Board(QWidget):
+class DisplayWidget(QWidget):
     """Subclasses give ``take``, ``banner``, ``status`` and ``draw``, all of which run on the GUI thread."""
 
     def __init__(self, kept: int) -> None:
@@ -164,7 +164,7 @@ class Board(QWidget):
 class Display(Guarded, gr.basic_block):
     """A block with ``verdicts`` and ``health`` ports that feed its ``widget``."""
 
-    def __init__(self, name: str, widget: Board, in_sig: list[Any] | None, on_error: str) -> None:
+    def __init__(self, name: str, widget: DisplayWidget, in_sig: list[Any] | None, on_error: str) -> None:
         super().__init__(name=name, in_sig=in_sig, out_sig=None, on_error=on_error)
         self.widget = widget
         self._inbox = widget.inbox

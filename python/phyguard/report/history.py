@@ -102,7 +102,7 @@ class PlacedEvent(NamedTuple):
 
 
 @dataclass
-class Trace:
+class SensorHistory:
     """Times are on the axis that ``clock`` names. The arrays exist after ``close``.
 
     Attributes:
