@@ -36,7 +36,7 @@ class _Suspicion:
         self._confirm_s = confirm_s
         self._evidence_s = 0.0
         self._runs = 0  # of jammed verdicts, with clean ones between
-        self._after_burst = False
+        self._first_end_s, self._after_burst = first.verdict["end"], False
         self._begin_run(first)
         self.episode = self._run
 
@@ -69,8 +69,8 @@ class _Suspicion:
         """Return whether any suspicion is left."""
         if (
             self._runs == 1
-        ):  # a whole burst shows in most of the windows that hold it, and a weak jammer in a few
-            self._after_burst = self._run_s + step.new_s >= step.window_s / 2
+        ):  # once its first window has passed, a burst is over rather than missed for a moment
+            self._after_burst = step.verdict["start"] >= self._first_end_s - _SLACK_S
         self._run_is_over = True
         self._evidence_s -= step.new_s / 2  # so a jammer that is found every other window still counts
         return self._evidence_s >= -0.75 * step.new_s
