@@ -55,8 +55,8 @@ def test_an_interrupted_run_resumes_to_the_same_model(cli, data, tmp_path, monke
     def train(name, *more):
         return cli("train", data["tiny"], "-o", tmp_path / name, "--epochs", 4, "--batch-size", 8, *more)
 
-    def save_and_stop(optimiser, path, epochs_done, save=loop.Optimiser.save):
-        save(optimiser, path, epochs_done)
+    def save_and_stop(path, network, optimiser, epochs_done, save=loop.save_checkpoint):
+        save(path, network, optimiser, epochs_done)
         if epochs_done == 2:
             raise KeyboardInterrupt
 
@@ -64,7 +64,7 @@ def test_an_interrupted_run_resumes_to_the_same_model(cli, data, tmp_path, monke
     assert train("a").status == train("other", "--seed", 1).status == 0
     (tmp_path / "b").write_bytes(b"the old model")
     with monkeypatch.context() as patch:
-        patch.setattr(loop.Optimiser, "save", save_and_stop)
+        patch.setattr(loop, "save_checkpoint", save_and_stop)
         assert train("b").status == 130
     assert (tmp_path / "b").read_bytes() == b"the old model"
     resumed = train("b", "--resume")

@@ -16,7 +16,6 @@ from gnuradio.phyguard.training.export import from_onnx, to_onnx
 from gnuradio.phyguard.training.fusion import FUSIONS
 from gnuradio.phyguard.training.loop import Schedule, fit_temperature
 from gnuradio.phyguard.training.networks import build_network, complete, widen
-from gnuradio.phyguard.training.optimiser import Optimiser
 from gnuradio.phyguard.training.prepare import prepare
 
 SPEC = complete(ModelSpec(("benign", "single_tone", "pulse", "wideband"), MODEL_KPIS[:3]))
@@ -121,23 +120,3 @@ def test_the_picture_does_not_depend_on_gain():
     image, louder = (picture(replace(window, power=window.power * gain), 224) for gain in (1, 1024))
     assert image.shape == (3, 224, 224) and image.std() > 30
     np.testing.assert_array_equal(image, louder)
-
-
-def test_the_optimiser_is_torchs_adamw_and_resumes_from_its_state(tmp_path):
-    def network():
-        torch.manual_seed(0)
-        return torch.nn.Sequential(torch.nn.Linear(3, 2), torch.nn.Linear(2, 1).requires_grad_(False))
-
-    theirs = network()
-    reference = torch.optim.AdamW(theirs.parameters(), 0.1, (0.9, 0.98), weight_decay=0.05, fused=True)
-    for step in range(4):
-        optimiser = Optimiser(ours := network(), 0.98, 0.05)
-        assert not step or optimiser.load(tmp_path / "state") == step
-        for each in (theirs, ours):
-            each(torch.full((3,), step + 1.0)).square().backward()
-        reference.step()
-        reference.zero_grad()
-        optimiser.step(0.1)
-        optimiser.save(tmp_path / "state", step + 1)
-    assert torch.equal(ours[0].weight, theirs[0].weight)
-    assert not torch.equal(ours[0].weight, network()[0].weight)

@@ -1,5 +1,6 @@
 """The training loop."""
 
+import io
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,11 +13,11 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from ..core.errors import ModelError
+from ..core.files import atomic_write
 from ..core.log import log
 from ..models.spec import STATISTICS
 from .augment import Inputs, drop_modalities, vary_images
 from .inputs import InputFile
-from .optimiser import Optimiser
 
 Loss = Callable[[nn.Module, Inputs, Tensor], Tensor]
 """Runs the network on a batch of inputs, and returns what to minimise given their labels."""
@@ -35,6 +36,8 @@ class Schedule:
     beta2: float = 0.98
     modality_dropout: float = 0.0
     """The share of windows shown without their spectrum; see ``drop_modalities``."""
+    most_shift: int = 0
+    """Spectra are moved by up to this many cells either way, which makes a small dataset go further."""
     keep_norms: bool = False
     """Leave batch statistics as they are, so that data of a few classes cannot skew them."""
 
@@ -63,8 +66,10 @@ def fit(
 
     ``checkpoint`` is saved after each epoch. If it exists, training goes on from it, to the same result.
     """
-    optimiser = Optimiser(network, schedule.beta2, schedule.weight_decay)
-    done = optimiser.load(checkpoint) if checkpoint and checkpoint.exists() else 0
+    optimiser = torch.optim.AdamW(
+        network.parameters(), betas=(0.9, schedule.beta2), weight_decay=schedule.weight_decay, fused=True
+    )
+    done = _load_checkpoint(checkpoint, network, optimiser) if checkpoint and checkpoint.exists() else 0
     per_epoch, mean = math.ceil(len(indices) / schedule.batch_size), math.nan
     steps = schedule.epochs * per_epoch
     network.train().zero_grad()
@@ -81,6 +86,9 @@ def fit(
         ):
             if rng.random() < 0.5:
                 inputs["spectrum"] = inputs["spectrum"].flip(-1)
+            if schedule.most_shift:
+                cells = int(rng.integers(-schedule.most_shift, schedule.most_shift + 1))
+                inputs["spectrum"] = inputs["spectrum"].roll(cells, -1)
             if data.spec.spectrum_input != STATISTICS:
                 inputs["spectrum"] = vary_images(inputs["spectrum"])
             if schedule.modality_dropout:
@@ -88,17 +96,39 @@ def fit(
             value = loss(network, inputs, labels)
             value.backward()
             nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-            optimiser.step(schedule.learning_rate * schedule.rate_share(epoch * per_epoch + step, steps))
+            share = schedule.rate_share(epoch * per_epoch + step, steps)
+            optimiser.param_groups[0]["lr"] = schedule.learning_rate * share
+            optimiser.step()
+            optimiser.zero_grad()
             losses.append(value.item())
         if not math.isfinite(mean := float(np.mean(losses))):
             raise ModelError(f"training diverged in epoch {epoch + 1}: lower the learning rate")
         if checkpoint:
-            optimiser.save(checkpoint, epoch + 1)
+            save_checkpoint(checkpoint, network, optimiser, epoch + 1)
         if not quiet:
             log.info("epoch %d of %d: loss %.4f", epoch + 1, schedule.epochs, mean)
     if norms and not schedule.keep_norms:
         _settle_norms(network, norms, data, np.random.default_rng(schedule.seed).permutation(indices))
     return mean
+
+
+def save_checkpoint(
+    path: Path, network: nn.Module, optimiser: torch.optim.Optimizer, epochs_done: int
+) -> None:
+    buffer = io.BytesIO()  # torch would report a full disk as an error of its own
+    torch.save(
+        {"network": network.state_dict(), "optimiser": optimiser.state_dict(), "epochs": epochs_done}, buffer
+    )
+    with atomic_write(path) as file:
+        file.write(buffer.getbuffer())
+
+
+def _load_checkpoint(path: Path, network: nn.Module, optimiser: torch.optim.Optimizer) -> int:
+    """Restore both, and return the number of epochs done."""
+    stored = torch.load(path, device_of(network), weights_only=True)
+    network.load_state_dict(stored["network"])
+    optimiser.load_state_dict(stored["optimiser"])
+    return stored["epochs"]
 
 
 @torch.no_grad()

@@ -61,9 +61,10 @@ class Options:
 def default_schedule(spec: ModelSpec, windows: int, continued: bool = False, seed: int = 0) -> Schedule:
     """Return how to train a network of this description on so many windows."""
     if spec.network["arch"] == "compact":
-        passes, least, most = (30_000, 4, 8) if continued else (100_000, 10, 60)
+        passes, least, most = (30_000, 4, 8) if continued else (280_000, 10, 60)
         epochs = min(most, max(least, math.ceil(passes / windows)))
-        return Schedule(epochs, 64, 7e-4 if continued else 3e-3, seed=seed, modality_dropout=0.05)
+        usual = Schedule(epochs, 64, seed=seed, modality_dropout=0.05)
+        return replace(usual, learning_rate=7e-4) if continued else replace(usual, most_shift=16)
     # The paper's Adam and cosine decay. Its batches of 128 would leave a small dataset too few steps.
     paper = Schedule(10, min(128, max(16, windows // 32)), 5e-4, 0.0, seed, final_rate=1e-6, beta2=0.999)
     paper = replace(paper, modality_dropout=0.05)
@@ -89,7 +90,7 @@ def train(
     folder = output.with_name(f".{output.name}.training")
     identity = repr([__version__, spec, replace(options, start=start.id if start else None)]).encode()
     name = hashlib.sha256(identity + dataset.checksums.tobytes() + dataset.label_ids.tobytes()).hexdigest()
-    checkpoint = folder / f"{name[:16]}.npz"
+    checkpoint = folder / f"{name[:16]}.pt"
     if checkpoint.exists():
         log.info("resuming the interrupted run")
     elif must_resume:
