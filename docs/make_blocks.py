@@ -1,9 +1,11 @@
-"""Writes blocks.md from the blocks' descriptions in grc/. Run it after changing one."""
+"""Writes blocks.md from the blocks' descriptions in grc/. Run it after changing one, or the simulator's tables."""
 
 import re
 from pathlib import Path
 
 import yaml
+from gnuradio.phyguard.simulate.jammers import JAMMERS
+from gnuradio.phyguard.simulate.traffic import CHANNELS
 
 DOCS = Path(__file__).resolve().parent
 HEAD = """# Block reference
@@ -63,5 +65,17 @@ def page() -> str:
     return "\n\n".join([HEAD.strip(), "\n".join(index), *map(_section, blocks)]) + "\n"
 
 
+def write_scene_choices() -> None:
+    """Let the Scene Source offer what the simulator's tables hold."""
+    path = DOCS.parent / "grc" / "phyguard_scene_source.block.yml"
+    text = path.read_text()
+    for parameter, names in (("channel", CHANNELS), ("jammer", ("none", *JAMMERS))):
+        text = re.sub(
+            rf"(?s)(- id: {parameter}\n.*?options: )\[.*?\]", rf"\1[{', '.join(names)}]", text, count=1
+        )
+    path.write_text(text)
+
+
 if __name__ == "__main__":
+    write_scene_choices()
     (DOCS / "blocks.md").write_text(page(), encoding="utf-8")

@@ -10,14 +10,12 @@ parameters:
   label: Traffic
   dtype: string
   default: lte_fdd
-  options: [wifi, lte_fdd, lte_tdd, nr_fdd, nr_tdd, bluetooth, narrowband, idle]
-  option_labels: [Wi-Fi, LTE FDD, LTE TDD, NR FDD, NR TDD, Bluetooth, Narrowband, Idle]
+  options: [wifi, lte_fdd, lte_tdd, nr_fdd, nr_tdd, bluetooth, narrowband, remote, lora, single_carrier, idle]
 - id: jammer
   label: Jammer
   dtype: string
   default: none
-  options: [none, single_tone, pulse, wideband, sweep]
-  option_labels: [None, Single tone, Pulse, Wideband, Sweep]
+  options: [none, single_tone, pulse, wideband, sweep, comb, short_pulse, long_pulse, barrage, modulated, wide_sweep, random_bursts]
 - {id: level_db, label: Jammer Level (dB), dtype: real, default: '10.0'}
 - {id: seed, label: Seed, dtype: int, default: '0', hide: part}
 - {id: paced, label: Paced, dtype: bool, default: 'True', options: ['True', 'False'], option_labels: ['Yes', 'No'], hide: part}
@@ -55,7 +53,7 @@ documentation: |-
 
   Sample Rate, Centre Frequency: of the simulated radio.
   Traffic: the benign signal.
-  Jammer: none, single_tone, pulse, wideband or sweep.
+  Jammer: one fixed example of that kind. The help of phyguard simulate describes the kinds.
   Jammer Level: its power while on, over the background's total power.
   Seed: each seed is another site and receiver.
   Paced: deliver samples in real time.

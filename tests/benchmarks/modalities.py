@@ -13,10 +13,11 @@ from gnuradio.phyguard.jamming.judge import judge
 from gnuradio.phyguard.jamming.model_input import model_input
 from gnuradio.phyguard.jamming.site import learn_site
 from gnuradio.phyguard.models.labels import KINDS
-from gnuradio.phyguard.simulate.examples import random_site, simulate_examples, varied_load, with_kpis
-from gnuradio.phyguard.simulate.jammer_rows import add_jammer
+from gnuradio.phyguard.simulate.examples import simulate_examples, with_kpis
 from gnuradio.phyguard.simulate.jammers import draw_jammer
+from gnuradio.phyguard.simulate.jammers.rows import add_jammer
 from gnuradio.phyguard.simulate.link import Link, Trouble
+from gnuradio.phyguard.simulate.site import random_site, varied_load
 
 VIEWS = {
     "both": lambda window: window,

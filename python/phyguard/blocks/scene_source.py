@@ -16,8 +16,8 @@ class scene_source(Guarded, gr.sync_block):
     """Complex samples with a USRP's tags, and the simulated link's KPIs on the ``kpi`` port.
 
     Args:
-        channel: the benign traffic; see ``simulate.site.CHANNELS``.
-        jammer: ``none``, ``single_tone``, ``pulse``, ``wideband`` or ``sweep``.
+        channel: the benign traffic; see ``simulate.traffic.CHANNELS``.
+        jammer: ``none``, or a name in ``simulate.jammers.JAMMERS``.
         level_db: the jammer's power while on, over the background's.
         paced: deliver samples in real time. Only then are KPIs sent, since messages cannot be replayed in step.
         duration_s: stop after this long; 0 for no limit.

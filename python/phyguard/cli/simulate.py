@@ -6,12 +6,12 @@ from dataclasses import replace
 from ..core.errors import InputError
 from ..models.labels import KINDS
 from ..recordings.formats import RAW_FORMATS
+from ..simulate.jammers import JAMMERS, check_level, draw_plain_jammer
+from ..simulate.traffic import CHANNELS
 from .options.common import hertz, positive
 from .options.counts import SEED
 from .printing import add_json_option, results
 
-_JAMMERS = ("none", *KINDS)
-_CHANNELS = ("wifi", "lte_fdd", "lte_tdd", "nr_fdd", "nr_tdd", "bluetooth", "narrowband", "idle")
 _SHORTEST_S, _LONGEST_S = 0.001, 86_400
 _MOST_JAMMERS = 10_000
 
@@ -25,14 +25,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="gets .sigmf-meta, .sigmf-data and .kpi.csv",
     )
     parser.add_argument(
-        "--channel", choices=_CHANNELS, default="wifi", help="the benign traffic (default: wifi)"
+        "--channel", choices=CHANNELS, default="wifi", help="the benign traffic (default: wifi)"
     )
     parser.add_argument(
         "--jammer",
-        choices=_JAMMERS,
+        choices=("none", *JAMMERS),
+        metavar="KIND",
         nargs="+",
-        default=_JAMMERS,
-        help="what is on, one after the other for equal times (default: none, then each kind)",
+        default=("none", *KINDS),
+        help=f"what is on, one after the other for equal times (default: none {' '.join(KINDS)}). "
+        + "; ".join(f"{name}: {kind.summary}" for name, kind in JAMMERS.items()),
     )
     parser.add_argument(
         "--level", type=float, default=10.0, metavar="DB", help="over the background (default: 10)"
@@ -64,7 +66,6 @@ def run(args: argparse.Namespace) -> None:
     import numpy as np
 
     from ..simulate.iq import Scene
-    from ..simulate.jammers import check_level, draw_jammer
     from ..simulate.recording import write_scene
 
     check_level(args.level)
@@ -72,9 +73,11 @@ def run(args: argparse.Namespace) -> None:
     scene = Scene.draw(args.seed, args.channel, args.rate, args.load, 8 if args.format.endswith("8") else 16)
     rng = np.random.default_rng([args.seed, 1])
     jammers = [
-        replace(draw_jammer(rng, label, args.rate, args.level), start_s=k * each_s, end_s=(k + 1) * each_s)
-        for k, label in enumerate(args.jammer)
-        if label != "none"
+        replace(
+            draw_plain_jammer(rng, name, args.rate, args.level), start_s=k * each_s, end_s=(k + 1) * each_s
+        )
+        for k, name in enumerate(args.jammer)
+        if name != "none"
     ]
     recording, kpis = write_scene(args.output, scene, jammers, duration_s, args.freq, args.format)
     with results(args.json, "wrote {recording} and {kpi}".format_map) as show:

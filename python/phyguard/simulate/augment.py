@@ -9,8 +9,8 @@ from numpy.random import Generator
 from ..jamming.window import Window
 from ..models.labels import BENIGN, KINDS
 from ..recordings.datasets.example import Example
-from .jammer_rows import add_jammer
 from .jammers import draw_jammer
+from .jammers.rows import add_jammer
 
 
 def with_jammer(clean: Example, rng: Generator, kinds: Sequence[str] = KINDS) -> Example:

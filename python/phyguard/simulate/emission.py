@@ -27,9 +27,11 @@ class Emission:
     envelope: float = 2.0
     """E|x|⁴ / (E|x|²)² while on."""
     flicker: float = 0.0
-    """Relative variance of whole frames' power while on, beyond that of noise."""
+    """Relative variance of whole frames' power while on, beyond that of noise. Negative for a steady envelope."""
     carriers: NDArray | None = None
     """Each part's frequency, if the parts are plain carriers."""
+    symbols: NDArray | None = None
+    """The data, where the activity follows from it and samples must too."""
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
@@ -57,6 +59,21 @@ def lines(size: int, centres: NDArray | float) -> NDArray:
     """Return carriers of power 1, as the Hann window shows them."""
     away = ((bin_offsets(size) - np.atleast_1d(centres)[:, None] + 0.5) % 1 - 0.5) * size + 1e-6
     return np.square(np.sinc(away) / (1 - away**2)) * (size / 1.5)
+
+
+def splatter(size: int, centre: float, width: float, rate_hz: float) -> NDArray:
+    """Return what switching a band of power 1 on or off spreads around it, as the power of that one slot."""
+    beyond = (
+        np.abs(np.square(bin_offsets(size) - centre) - width**2 / 4) + 4 * width / size + (1.5 / size) ** 2
+    )
+    return 1 / (4 * np.pi**2 * SLOT_S * rate_hz * beyond[None])
+
+
+def ripple_db(rng: Generator, size: int) -> NDArray:
+    """Return a random curve over the band with a deviation of about 1, as an echo that has moved leaves."""
+    return np.cos(
+        log_uniform(rng, 2, 80) * rng.random((2, 1)) * bin_offsets(size) + 7 * rng.random((2, 1))
+    ).sum(0)
 
 
 def fading(rng: Generator, size: int, rate_hz: float) -> NDArray:

@@ -1,6 +1,7 @@
 """Streams of labelled windows for training and evaluation."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -9,35 +10,22 @@ import numpy as np
 from numpy.random import Generator
 
 from ..core.errors import InputError
-from ..jamming.rows import FFT_SIZES, default_fft_size
-from ..jamming.site import SiteProfile, learn_site
+from ..jamming.rows import FFT_SIZES
+from ..jamming.site import SiteProfile
 from ..jamming.window import Window
 from ..kpi.resample import Downsampler
-from ..models.labels import BENIGN, KINDS
+from ..models.labels import BENIGN, KINDS, UNKNOWN
 from ..recordings.datasets.example import Example
-from .emission import from_db, log_uniform
-from .jammer_rows import add_jammer
-from .jammers import Jammer, draw_jammer, place
+from .emission import log_uniform
+from .jammers import JAMMERS, draw_jammer, draw_name
+from .jammers.base import Jammer, Tuning
+from .jammers.noise import Noise
+from .jammers.rows import add_jammer
 from .link import Link, Trouble
-from .receiver import clip_window, wander_gain
-from .site import CHANNELS, Site, add_rhythms, draw_site
-
-_COMMON_RATES_HZ = (
-    1e6,
-    1.92e6,
-    2.4e6,
-    4e6,
-    7.68e6,
-    10e6,
-    15.36e6,
-    19.2e6,
-    20e6,
-    20e6,
-    23.04e6,
-    30.72e6,
-    46.08e6,
-)
-_CHANNEL_SHARES = (0.24, 0.17, 0.14, 0.05, 0.12, 0.05, 0.11, 0.12)
+from .receiver import clip_window, settle, wander_gain
+from .sensor import CleanAir, Sensor
+from .site import Site, add_rhythms, draw_site, random_site, varied_load
+from .traffic import CELLS
 
 
 def simulate_examples(seed: int, preset: str = "field", window_s: float = 0.5) -> Iterator[Example]:
@@ -45,8 +33,8 @@ def simulate_examples(seed: int, preset: str = "field", window_s: float = 0.5) -
 
     ``field``: any rate, traffic and receiver, with jammers 3 to 20 dB above the background.
     ``paper``: the four classes, three gains and three FFT sizes of the paper's Table I, at 20 MS/s.
-    ``wide``: ``field`` with site profiles, weak and unknown jammers, gaps and dead sensors.
-    ``congested``: busy channels, with profiles from a quiet hour; mostly benign.
+    ``wide``: ``field`` with weak and unknown jammers, short windows, gaps and dead sensors.
+    ``congested``: busy channels, most with profiles from a quiet hour; mostly benign.
     ``rhythmic``: ``wide`` with short periodic bursts at every site.
     """
     if preset not in PRESETS:
@@ -55,18 +43,6 @@ def simulate_examples(seed: int, preset: str = "field", window_s: float = 0.5) -
         for example in PRESETS[preset](np.random.default_rng([seed, group]), group, window_s):
             example.notes["group"] = f"{preset}-{seed}-{group}"
             yield example
-
-
-def random_site(rng: Generator, known: bool = False) -> Site:
-    rate_hz = float(rng.choice(_COMMON_RATES_HZ)) if rng.random() < 0.6 else log_uniform(rng, 0.5e6, 61.44e6)
-    fft_size = default_fft_size(rate_hz) if rng.random() < 0.6 else int(rng.choice(FFT_SIZES))
-    dc = float(rng.choice([0.0, 0.25, rng.uniform(-0.45, 0.45), 0.7], p=[0.65, 0.12, 0.18, 0.05]))
-    return draw_site(rng, str(rng.choice(CHANNELS, p=_CHANNEL_SHARES)), rate_hz, fft_size, dc, known=known)
-
-
-def varied_load(rng: Generator, site: Site) -> float:
-    """Return the site's load at some other time; now and then it is congested."""
-    return rng.uniform(0.7, 1) if rng.random() < 0.12 else min(1.0, site.load * rng.lognormal(0, 0.5))
 
 
 def with_kpis(
@@ -84,14 +60,6 @@ def _example(
     return Example(window, jammer.label if jammer else BENIGN, profile, notes)
 
 
-def _partly(rng: Generator, jammer: Jammer, window: Window) -> Jammer:
-    """Let the jammer start or stop inside the window."""
-    on_s = window.window_s * rng.uniform(0.2, 0.9)
-    if rng.random() < 0.6:
-        return replace(jammer, start_s=window.start_s + window.window_s - on_s)
-    return replace(jammer, end_s=window.start_s + on_s)
-
-
 def _paper(rng: Generator, group: int, window_s: float) -> Iterator[Example]:
     wifi, level_db = rng.random() < 0.5, 6.0 * (group // 3 % 3)
     site = draw_site(rng, "wifi" if wifi else "nr_tdd", 20e6, FFT_SIZES[group % 3], 0.25, neighbours=False)
@@ -103,13 +71,14 @@ def _paper(rng: Generator, group: int, window_s: float) -> Iterator[Example]:
             width = (
                 rng.choice([1e6, 2e6, 4e6, 8e6]) if label == "wideband" else subcarriers * 15e3
             ) / site.rate_hz
-            jammer = Jammer(
-                label,
-                "noise",
-                place(rng, width + 0.15, site.dc),
+            jammer = Noise(
+                Tuning(site.rate_hz, site.dc).place(rng, width + 0.15),
                 width,
                 level_db,
-                seed=int(rng.integers(997)),
+                label,
+                faded=rng.random() < 0.45,
+                filtered=rng.random() < 0.5,
+                seed=int(rng.integers(2**31)),
             )
             if label == "pulse":
                 duty = rng.uniform(0.2, 0.6)
@@ -121,106 +90,141 @@ def _paper(rng: Generator, group: int, window_s: float) -> Iterator[Example]:
 
 
 def _field(rng: Generator, group: int, window_s: float) -> Iterator[Example]:
-    site = random_site(rng)
+    known = rng.random() < 0.5
+    site = random_site(rng, known)
+    sensor = Sensor(rng, site, window_s, known, odd_share=0.3)
     for label in (BENIGN, *KINDS):
-        load, jammer = varied_load(rng, site), None
-        window = site.window(rng, load, rng.uniform(0, 10), window_s)
+        air, jammer = sensor.clean_air(), None
         if label != BENIGN:
-            jammer = draw_jammer(rng, label, site.rate_hz, rng.uniform(3, 20), site.dc)
-            jammer = _partly(rng, jammer, window) if rng.random() < 0.1 else jammer
-            window = add_jammer(window, jammer, rng, site.receiver.response)
+            name = draw_name(rng, label, air.as_learned) if rng.random() < 0.35 else label
+            jammer = draw_jammer(rng, name, site.rate_hz, 0, site.dc, air.as_learned)
+            # What is gone too quickly for the rows to show stands out only by its mean power.
+            unseen_db = -10 * math.log10(jammer.share_heard) * (jammer.period_s < 0.005)
+            jammer = replace(jammer, level_db=rng.uniform(3 + unseen_db, 20))
+            jammer = _partly(rng, jammer, air.window, window_s) if rng.random() < 0.06 else jammer
+        window = sensor.receive(air.window, jammer)
+        window = settle(rng, window) if rng.random() < 0.02 else window
         if rng.random() < 0.7:
-            window = with_kpis(
-                rng, window, Link(rng, site.channel == "wifi"), load, Trouble.draw(rng), jammer
-            )
-        yield _example(window, site, jammer)
+            window = _with_any_kpis(rng, window, site, air.load, jammer)
+        yield _example(window, site, jammer, sensor.profile)
 
 
 def _wide(rng: Generator, group: int, window_s: float, rhythms: bool = False) -> Iterator[Example]:
-    known = rng.random() < 0.42
+    known = rng.random() < 0.33
     site = random_site(rng, known)
     if rhythms:
         add_rhythms(rng, site)
-    loop_s = log_uniform(rng, 0.004, 0.15) * (rng.random() < 0.3)
-    coarse_db = rng.uniform(-2, 8) if rng.random() < 0.08 else None  # a converter of few bits, or overdriven
-
-    def air(load: float) -> Window:
-        window = site.window(rng, load, rng.uniform(0, 10), window_s, loop_s)
-        return window if coarse_db is None else clip_window(window, coarse_db)
-
-    profile = None
-    if known:
-        count = 1 if loop_s or rng.random() < 0.15 else 3
-        profile = learn_site(
-            (air(min(1.0, site.load * rng.lognormal(0, 0.25))) for _ in range(count)), least_s=0
-        )
-    site.moved_db = rng.uniform(0, 2) * (rng.random() < 0.35)
-    labels = [BENIGN] * 3 + [*KINDS] + ["unknown"] * (known and rng.random() < 0.7)
-    for label in labels if known else rng.permutation([*labels, "wideband"])[:4]:
-        load, jammer, has_kpis = varied_load(rng, site), None, rng.random() < 0.4
-        window = air(load)
-        drift_db = rng.choice([0, rng.uniform(-2, 1.7), rng.uniform(-15, 0)], p=[0.5, 0.47, 0.03])
-        window.power *= np.float32(from_db(drift_db))
-        blind, short = has_kpis and rng.random() < 0.12, rng.random() < 0.06
-        if label != BENIGN:
-            level_db = _level_db(rng, str(label), known, has_kpis and not blind, short)
-            jammer = draw_jammer(rng, str(label), site.rate_hz, level_db, site.dc, known and drift_db > -0.5)
-            if rng.random() < 0.2 and level_db > (1 if known else 4) and not short:
-                jammer = _partly(rng, jammer, window)
-            window = add_jammer(window, jammer, rng, site.receiver.response, loop_s * rng.integers(2))
-            if level_db > 6 and rng.random() < 0.12:
-                window = clip_window(window, rng.uniform(-3, 6))
-        if rng.random() < 0.08 and not known:
-            window = wander_gain(rng, window)
-        if has_kpis:
-            window = with_kpis(
-                rng, window, Link(rng, site.channel == "wifi"), load, Trouble.draw(rng), jammer
-            )
-            if rng.random() < 0.1:  # the collector starts or dies
-                cut = rng.integers(1, len(window.kpi))
-                window.kpi[slice(cut) if rng.random() < 0.5 else slice(cut, None)] = np.nan
-        window.frames = _gaps(rng, window.frames, blind, short)
-        seen_s = window.start_s + np.flatnonzero(window.frames) * window.row_s
-        if not short or not jammer or jammer.is_on(seen_s).any():
-            yield _example(window, site, jammer, profile)
+    sensor = Sensor(rng, site, window_s, known)
+    # Each stretch of air is shown clean and jammed, and some with a second jammer instead.
+    for _ in range(5 if known else 2):
+        air = sensor.clean_air()
+        kinds = [*KINDS, *KINDS, "wideband", "pulse", *[UNKNOWN] * (air.as_learned and rng.random() < 0.6)]
+        for label in (BENIGN, *rng.choice(kinds, 1 + (rng.random() < 0.45), replace=False)):
+            yield _observed(rng, sensor, air, str(label))
 
 
 def _congested(rng: Generator, group: int, window_s: float) -> Iterator[Example]:
-    site = random_site(rng)
-    site.load, site.moved_db = log_uniform(rng, 0.02, 0.5), rng.random()
-    quiet = (site.window(rng, site.load, rng.uniform(0, 10), window_s) for _ in range(2))
-    profile = learn_site(quiet, least_s=0) if rng.random() < 0.8 else None
+    known = rng.random() < 0.65
+    site = random_site(
+        rng, channel=str(rng.choice(["wifi", "wifi", "lte_fdd", "lte_fdd", "bluetooth", *CELLS]))
+    )
+    site.load = log_uniform(rng, 0.02, 0.5) if rng.random() < 0.7 else 1.0
+    sensor = Sensor(rng, site, window_s, known, odd_share=0.3)
     for label in (BENIGN, BENIGN, BENIGN, str(rng.choice([*KINDS, "wideband", "wideband"]))):
-        load, jammer = min(1.0, rng.uniform(0.5, 1.5)), None
-        window = site.window(rng, load, rng.uniform(0, 10), window_s)
-        window.power *= np.float32(from_db(rng.uniform(-2, 1.7)))
-        if label != BENIGN:
-            level_db = rng.uniform(-6 if profile else 1, 10)
-            jammer = draw_jammer(rng, label, site.rate_hz, level_db, site.dc)
-            window = add_jammer(window, jammer, rng, site.receiver.response)
-        if rng.random() < 0.5:
-            window = with_kpis(
-                rng, window, Link(rng, site.channel == "wifi"), load, Trouble.draw(rng), jammer
-            )
-        yield _example(window, site, jammer, profile)
+        yield _observed(rng, sensor, sensor.clean_air(min(1.0, rng.uniform(0.5, 1.5))), label)
 
 
-def _level_db(rng: Generator, label: str, known: bool, has_kpis: bool, short: bool) -> float:
+def _observed(rng: Generator, sensor: Sensor, air: CleanAir, label: str) -> Example:
+    """Return the air with a jammer of any level that can be told, as a sensor with any faults has it.
+
+    KPIs are drawn last, so that having them says nothing about the jammer or its level.
+    """
+    window, jammer = air.window, None
+    present = _rows_present(rng, window)
+    seen_s = np.count_nonzero(present) * window.row_s
+    if label != BENIGN:
+        level_db = _level_db(rng, sensor, air, label, seen_s)
+        jammer = _jammer(rng, sensor, air, label, level_db, seen_s)
+        if rng.random() < 0.16 and level_db > (0 if air.as_learned else 4) and present[-1] and seen_s > 0.1:
+            jammer = _partly(rng, jammer, window, seen_s)
+    window = sensor.receive(window, jammer)
+    if jammer and jammer.level_db > 6 and rng.random() < 0.12:
+        window = clip_window(window, rng.uniform(-3, 6))
+    if rng.random() < 0.07 and not sensor.profile:
+        window = wander_gain(rng, window)
+    window = replace(window, frames=window.frames * present)
+    if rng.random() < (0.015 if sensor.profile else 0.07):
+        window = settle(rng, window)
+    if rng.random() < 0.35:
+        window = _with_any_kpis(rng, window, sensor.site, air.load, jammer)
+        if rng.random() < 0.1:  # the collector starts or dies
+            cut = rng.integers(1, len(window.kpi))
+            window.kpi[slice(cut) if rng.random() < 0.5 else slice(cut, None)] = np.nan
+        if rng.random() < 0.08:  # the radio does
+            window.frames[:] = 0
+    return _example(window, sensor.site, jammer, sensor.profile)
+
+
+def _with_any_kpis(rng: Generator, window: Window, site: Site, load: float, jammer: Jammer | None) -> Window:
+    return with_kpis(rng, window, Link(rng, site.channel == "wifi"), load, Trouble.draw(rng), jammer)
+
+
+def _level_db(rng: Generator, sensor: Sensor, air: CleanAir, label: str, seen_s: float) -> float:
     """Draw a level no weaker than the evidence at hand can reveal; weaker ones would only teach false alarms."""
-    weakest_db = (-11 if known else -1 if label == "single_tone" else -2) - 6 * has_kpis
-    if label == "unknown" or short:
-        weakest_db = max(weakest_db, -2)
-    return rng.uniform(weakest_db, 7) if rng.random() < 0.65 else rng.uniform(7, rng.choice([18, 40]))
+    weakest_db = -1
+    if air.as_learned and label != UNKNOWN:
+        weakest_db = -6 if air.congested or seen_s < 0.21 else -11
+    weakest_db += 3 * (seen_s < 0.1)
+    return rng.uniform(weakest_db, 7) if rng.random() < 0.65 else rng.uniform(7, rng.choice([20, 40]))
 
 
-def _gaps(rng: Generator, frames: np.ndarray, blind: bool, short: bool) -> np.ndarray:
-    frames = frames * (not blind)
-    if short:
-        frames[round(log_uniform(rng, 10, len(frames))) :] = 0
-    elif rng.random() < 0.05:
-        first = rng.integers(len(frames))
-        frames[first : first + rng.integers(1, len(frames) // 8 + 2)] = 0
-    return frames
+def _jammer(
+    rng: Generator, sensor: Sensor, air: CleanAir, label: str, level_db: float, seen_s: float
+) -> Jammer:
+    """Draw a jammer that shows what it is in ``seen_s``: it repeats, and enough of its power arrives."""
+    site = sensor.site
+    while True:
+        name = draw_name(rng, label, air.as_learned)
+        jammer = draw_jammer(rng, name, site.rate_hz, level_db, site.dc, air.as_learned)
+        if math.isinf(jammer.period_s) or jammer.period_s <= seen_s / 2:
+            break
+    if jammer.width > 0.1 and math.isfinite(jammer.period_s) and air.as_learned and rng.random() < 0.15:
+        jammer = _aimed(jammer, air.window)
+    least_db = -1.0 if JAMMERS[name].needs_profile else -math.inf
+    if jammer.period_s < 0.005:  # rows average it
+        least_db = max(least_db, (-9 if air.as_learned else -2) - 10 * math.log10(jammer.share_heard))
+    return replace(jammer, level_db=level_db if level_db >= least_db else least_db + rng.uniform(0, 6))
+
+
+def _aimed(jammer: Jammer, window: Window) -> Jammer:
+    """Let the jammer cover just the band that the traffic takes."""
+    total = np.cumsum(window.power.mean(axis=0) * window.counted)
+    low, high = total.searchsorted(total[-1] * np.array([0.015, 0.985])) / len(total) - 0.5
+    return replace(jammer, centre=(low + high) / 2, width=high - low) if high - low > 0.2 else jammer
+
+
+def _partly(rng: Generator, jammer: Jammer, window: Window, seen_s: float) -> Jammer:
+    """Let the jammer start inside the window's last ``seen_s``, or stop inside a whole window."""
+    on_s = max(
+        seen_s * rng.uniform(0.22, 0.9), 0.09, 2 * jammer.period_s if jammer.period_s < math.inf else 0
+    )
+    if rng.random() < 0.65 or seen_s < 0.9 * window.window_s:
+        return replace(jammer, start_s=window.start_s + window.window_s - on_s)
+    return replace(jammer, end_s=window.start_s + on_s)
+
+
+def _rows_present(rng: Generator, window: Window) -> np.ndarray:
+    """Return which rows arrive: all, the last few that an early alert judges, a short capture, or all but a gap."""
+    rows, case = len(window.frames), rng.random()
+    present = np.ones(rows, bool)
+    if case < 0.14:
+        present[: -math.ceil(rng.uniform(0.1, 0.21) / window.row_s)] = False
+    elif case < 0.2:
+        present[round(log_uniform(rng, 10, rows)) :] = False
+    elif case < 0.24:
+        first = rng.integers(rows)
+        present[first : first + rng.integers(1, rows // 8 + 2)] = False
+    return present
 
 
 PRESETS: dict[str, Callable[[Generator, int, float], Iterator[Example]]] = {

@@ -14,14 +14,19 @@ from ..jamming.rows import default_fft_size
 from ..jamming.window import DC_GUARD
 from ..kpi.schema import NAMES, KpiLog
 from .emission import SLOT_S, Emission, band, bin_offsets, from_db, normal_rows
-from .jammers import Jammer
+from .jammers.base import Jammer
+from .jammers.noise import Noise
 from .link import Link, Trouble
+from .modulation import rotate
 from .receiver import digitise
 from .site import Site, draw_site
+from .traffic.span import PIECE, Span
 
 STRETCH_S = 0.1
-PIECE = 1 << 16
-"""Samples are worked on this many at a time, which stay in the CPU's cache."""
+_PLANNED_STRETCHES = 20
+"""Traffic is drawn for this many stretches at once, so that packets can outlast one."""
+_GATE_STEP = 8
+"""Jammers switch between groups of this many samples."""
 _BLOCK = 256
 
 
@@ -40,7 +45,7 @@ class Stretch:
 
 
 class Scene:
-    """A site and its link. Traffic is noise with the spectrum and timing of the real thing, not decodable frames.
+    """A site and its link. Traffic has the modulation and timing of the real thing, but its data is random.
 
     Args:
         level_dbfs: the background's mean power. Samples are rounded to ``bits`` and clip at full scale.
@@ -51,12 +56,15 @@ class Scene:
         self._rng, self._bits = rng, bits
         self.link = Link(rng, site.channel == "wifi", complete=True)
         counted = np.abs(bin_offsets(site.fft_size) - site.dc) > DC_GUARD
-        usual = site.emissions(rng, 0.0, round(2 / SLOT_S), site.load)
-        self._background = sum(
-            float((e.shapes * counted).mean(axis=1) @ e.activity.mean(axis=1)) for e in usual
+        # Rare packets need many seconds to show their mean power.
+        usual = (e for _ in range(5) for e in site.emissions(rng, 0.0, round(2 / SLOT_S), site.load))
+        self._background = (
+            sum(float((e.shapes * counted).mean(axis=1) @ e.activity.mean(axis=1)) for e in usual) / 5
         )
         self._scale = np.float32(np.sqrt(from_db(level_dbfs) / self._background))
         self._count = self._stretches = 0
+        self._planned: list[Emission] = []
+        self._planned_at, self._planned_load = 0, math.nan
 
     @classmethod
     def draw(cls, seed: int, channel: str, rate_hz: float, load: float = 0.3, bits: int = 16) -> "Scene":
@@ -70,42 +78,80 @@ class Scene:
 
     def next(self, jammers: Sequence[Jammer] = ()) -> Stretch:
         """Return the next ``STRETCH_S`` of the scene with these jammers in it."""
-        site, first, start_s = self.site, self._count, self._stretches * STRETCH_S
-        self._stretches += 1
-        self._count = round(self._stretches * STRETCH_S * site.rate_hz)
-        count, slots = self._count - first, round(STRETCH_S / SLOT_S)
-        slot_s = start_s + (np.arange(slots) + 0.5) * SLOT_S
-        emissions = site.emissions(self._rng, start_s, slots, self.load)
-        waves = []
+        site, rng, first, start_s = self.site, self._rng, self._count, self._stretches * STRETCH_S
+        count, slots = (
+            round((self._stretches + 1) * STRETCH_S * site.rate_hz) - first,
+            round(STRETCH_S / SLOT_S),
+        )
+        emissions = site.receiver.own_emissions(rng, start_s, slots)
+        emissions += [spur.emit(rng, start_s, slots, self.load) for spur in site.spurs]
+        switched = []
         for jammer in jammers:
-            if jammer.start_s > slot_s[-1] or jammer.end_s <= slot_s[0]:
-                continue
-            power = (jammer.is_on(slot_s) * self._background * from_db(jammer.level_db)).astype(np.float32)
-            if not power.any():
-                continue
-            if jammer.waveform == "noise":
-                shape = band(site.fft_size, jammer.centre, jammer.width)
-                emissions.append(Emission(shape / shape.mean(), power[None]))
-            else:
-                waves.append((jammer, power))
-        samples = self._shaped_noise([e for e in emissions if e.carriers is None], count)
+            if (
+                isinstance(jammer, Noise) and jammer.duty == 1
+            ):  # it costs nothing beside the receiver's own noise
+                on = jammer.is_on(start_s + (np.arange(slots) + 0.5) * SLOT_S)
+                emissions += [self._noise_of(jammer, on * self._power_of(jammer))] if on.any() else []
+            elif jammer.start_s < start_s + STRETCH_S and jammer.end_s > start_s:
+                switched.append(jammer)
+        samples = self._traffic(first, count)
+        self._add_noise(samples, [e for e in emissions if e.carriers is None])
+        for jammer in switched:
+            self._add_jammer(samples, jammer, first)
         coarse, within = self._carriers([e for e in emissions if e.carriers is not None], first, count)
         for at in range(0, count, PIECE):
             piece = samples[at : at + PIECE]
             piece += (coarse[at // _BLOCK : (at + PIECE) // _BLOCK] @ within).reshape(-1)[: len(piece)]
-            for jammer, power in waves:
-                index = np.arange(at, at + len(piece))
-                piece += jammer.samples(first + index, site.rate_hz) * np.sqrt(power)[index * slots // count]
             piece.view(np.float32)[:] *= self._scale
             digitise(piece, self._bits)
-        kpis = self.link.report(self._rng, start_s, start_s + STRETCH_S, self.load, self.trouble, jammers)
+        self._stretches, self._count = self._stretches + 1, first + count
+        kpis = self.link.report(rng, start_s, start_s + STRETCH_S, self.load, self.trouble, jammers)
         return Stretch(start_s, samples, kpis)
 
-    def _shaped_noise(self, emissions: list[Emission], count: int) -> NDArray[np.complex64]:
+    def _traffic(self, first: int, count: int) -> NDArray[np.complex64]:
+        site, rng = self.site, self._rng
+        if self.load != self._planned_load or self._stretches >= self._planned_at + _PLANNED_STRETCHES:
+            self._planned_at, self._planned_load = self._stretches, self.load
+            start_s, slots = self._stretches * STRETCH_S, round(_PLANNED_STRETCHES * STRETCH_S / SLOT_S)
+            self._planned = [source.emit(rng, start_s, slots, self.load) for source in site.traffic]
+        samples = np.zeros(count, np.complex64)
+        span = Span(samples, first, site.rate_hz, self._planned_at * STRETCH_S, site.receiver.response, rng)
+        for source, emission in zip(site.traffic, self._planned, strict=True):
+            source.render(emission, span)
+        image = np.float32(math.sqrt(site.receiver.image))
+        for at in range(0, count if site.traffic else 0, PIECE):
+            piece = samples[at : at + PIECE]
+            piece += piece.conj() * (
+                rotate(2 * site.dc * (first + at + np.arange(len(piece)))) * image if site.dc else image
+            )
+        return samples
+
+    def _power_of(self, jammer: Jammer) -> np.float32:
+        return np.float32(self._background * from_db(jammer.level_db))
+
+    def _noise_of(self, jammer: Noise, activity: NDArray) -> Emission:
+        shape = band(self.site.fft_size, jammer.centre, jammer.width)
+        return Emission(shape / shape.mean(), activity[None])
+
+    def _add_jammer(self, samples: NDArray[np.complex64], jammer: Jammer, first: int) -> None:
+        rate_hz, amplitude = self.site.rate_hz, np.sqrt(self._power_of(jammer))
+        noise = None
+        if isinstance(jammer, Noise):
+            noise = np.zeros_like(samples)
+            self._add_noise(noise, [self._noise_of(jammer, np.ones(1, np.float32))])
+        for at in range(0, len(samples), PIECE):
+            piece = samples[at : at + PIECE]
+            index = np.arange(first + at, first + at + len(piece))
+            on = jammer.is_on(index[::_GATE_STEP] / rate_hz)
+            if on.any():
+                sent = jammer.samples(index, rate_hz) if noise is None else noise[at : at + PIECE]
+                piece += sent * np.repeat(on * amplitude, _GATE_STEP)[: len(piece)]
+
+    def _add_noise(self, samples: NDArray[np.complex64], emissions: list[Emission]) -> None:
         """Overlap blocks of noise, each with the spectrum that the emissions have at its time."""
         size = self.site.fft_size
         hop = size // 2
-        blocks = count // hop + 2
+        blocks = len(samples) // hop + 2
         shapes = np.fft.ifftshift(np.concatenate([e.shapes for e in emissions]), axes=1).astype(np.float32)
         activity = np.concatenate([e.activity for e in emissions])
         slots = activity.shape[1]
@@ -119,14 +165,14 @@ class Scene:
         window = np.repeat(np.sin(np.pi * (np.arange(size) + 0.5) / size).astype(np.float32), 2)
         table = normal_rows(2 * size)
         chosen = self._rng.integers(len(table), size=blocks)
-        out, step = np.empty((blocks - 1, size), np.float32), PIECE // size
+        step = PIECE // size
         for at in range(0, blocks - 1, step):
             noise, scale = table[chosen[at : at + step + 1]], gains[at : at + step + 1] @ halves
             noise *= np.sqrt(scale, out=scale)
             pieces = scipy.fft.ifft(noise.view(np.complex64), norm="ortho", overwrite_x=True).view(np.float32)
             pieces *= window
-            np.add(pieces[:-1, size:], pieces[1:, :size], out=out[at : at + step])
-        return out.view(np.complex64).reshape(-1)[:count]
+            piece = samples[at * hop : (at + step) * hop].view(np.float32)
+            piece += (pieces[:-1, size:] + pieces[1:, :size]).reshape(-1)[: len(piece)]
 
     def _carriers(self, emissions: list[Emission], first: int, count: int) -> tuple[NDArray, NDArray]:
         """Return the carriers' phases at each block's start and within a block. Their product is the sum of all."""

@@ -10,10 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from ..kpi.schema import INDEX, NAMES, KpiLog
 from .emission import from_db, log_uniform
-from .jammers import Jammer
+from .jammers.base import Jammer
 
 _EQUIPMENT = {
     "station": "link_up rssi_dbm noise_dbm snr_db tx_bitrate_mbps rx_bitrate_mbps tx_packets_per_s tx_retries_per_s "
@@ -50,18 +51,26 @@ class Link:
 
     def __init__(self, rng: Generator, wifi: bool, complete: bool = False) -> None:
         setup = _SETUPS[wifi][0] if complete else rng.choice(_SETUPS[wifi])
+        self._wifi = wifi
         self._interval_s = 0.005 if complete else log_uniform(rng, 0.005, 1.0)
         names = dict.fromkeys(name for part in setup.split() for name in _EQUIPMENT[part].split())
         kept = 1.0 if complete else rng.choice([1.0, 0.8, 0.4])
         self.names = [name for name in names if rng.random() < kept] or list(names)
         self._noise_dbm, self._snr_db = rng.uniform(-98, -88), rng.uniform(12, 45)
+        self._other_cells = 0.0
+        if not complete and rng.random() < 0.45:  # a poor but steady link, far away or among other cells
+            self._snr_db = rng.uniform(5 if wifi else -5, 20)
+            self._other_cells = 0.0 if wifi else from_db(rng.uniform(-10, 32))
+        self._idle = not complete and rng.random() < 0.35
+        # Link adaptation lowers the MCS to keep errors rare, until it has no lower one left.
+        self._breaks_db = rng.uniform(-7, -3) if not wifi else rng.uniform(-1, 4)
         self._coupling_db = rng.normal(-6, 6) if complete or rng.random() < 0.85 else -60.0
         self._error_db = rng.normal(0, 1.5, 3)
         self._measures_noise = not wifi or rng.random() < 0.7
         self._fading = rng.uniform(0.2, 2), rng.uniform(1, 30, (3, 1)), rng.uniform(0, 7, (3, 1))
         self._rtt_ms, self._own_share = log_uniform(rng, 1.5, 60), log_uniform(rng, 0.02, 1)
         self._top_mbps, self._packet_bytes = log_uniform(rng, 54, 1200), rng.uniform(200, 1500)
-        self._top_snr_db, self._usual_errors = rng.uniform(20, 34), log_uniform(rng, 0.004, 0.12)
+        self._top_snr_db, self._usual_errors = rng.uniform(20, 34), log_uniform(rng, 0.002, 0.12)
 
     def report(
         self,
@@ -81,7 +90,8 @@ class Link:
         fade_db = (depth + trouble.fade_db / 6) * np.sin(speeds * times_s + phases).sum(
             axis=0
         ) - trouble.fade_db
-        signal = 10 ** ((self._snr_db + fade_db) / 10)
+        usual = 1 + self._other_cells
+        signal = usual * 10 ** ((self._snr_db + fade_db) / 10)
         jam, jammed = np.zeros(count), np.zeros(count)
         for jammer in jammers:
             ago = rng.random((8, count))
@@ -89,9 +99,9 @@ class Link:
                 continue
             share = jammer.is_on(times_s - self._interval_s * ago).mean(axis=0)
             narrowness_db = -4 * (1 - min(1.0, 8 * jammer.width))
-            jam += share * from_db(self._snr_db + jammer.level_db + self._coupling_db + narrowness_db)
+            jam += share * usual * from_db(self._snr_db + jammer.level_db + self._coupling_db + narrowness_db)
             jammed = np.maximum(jammed, share)
-        floor = 1 + from_db(trouble.interference_db) * rng.lognormal(0, 0.5, count) + jam
+        floor = usual * (1 + from_db(trouble.interference_db) * rng.lognormal(0, 0.5, count)) + jam
         sinr_db = 10 * np.log10(signal / floor)
         sensed = jammed / (
             1 + 300 / (jam + 1e-9)
@@ -120,9 +130,10 @@ class Link:
         noise_dbm = self._noise_dbm + self._measures_noise * (10 * np.log10(floor) + 0.7 * noise[1])
         snr_db = (sinr_db if self._measures_noise else rssi_dbm - noise_dbm) + self._error_db[1] + noise[2]
         quality = ((sinr_db + 4 + noise[3]) / (self._top_snr_db + 4)).clip(0.02, 1)
-        errors = (
-            self._usual_errors * rough[4] + 0.25 * load**3 * rough[5] + 1 / (1 + np.exp((sinr_db - 3) / 3))
-        ).clip(0, 1)
+        collisions = 0.25 * load**3 * rough[5] * self._wifi
+        errors = (self._usual_errors * rough[4] + collisions + expit((self._breaks_db - sinr_db) / 1.5)).clip(
+            0, 1
+        )
         busy = (load * rough[6] ** 0.4 + sensed).clip(0.01, 1)
         strain = (busy + errors).clip(0, 0.985)
         rate_mbps = self._top_mbps * quality**1.5
@@ -137,6 +148,8 @@ class Link:
             * (1 - errors)
             * (1 - sensed)
         )
+        sends = rng.random(len(signal)) < (0.05 if self._idle else 1)
+        packets *= sends
         rtt_ms = self._rtt_ms + 2 * strain / (1 - strain) * rough[7] ** 2
         return {
             "rssi_dbm": np.minimum(rssi_dbm.round(), _SATURATED_DBM),
@@ -147,12 +160,12 @@ class Link:
             ).round(),
             "rsrq_db": (-10 * np.log10(4 + 8 * load + 12 * floor / signal) + 0.5 * noise[1]).round(),
             "cqi": (15 * quality).round(),
-            "dl_mcs": (28 * quality).round(),
-            "dl_bler": errors,
+            "dl_mcs": (28 * quality).round() * sends,
+            "dl_bler": errors * sends,
             "ul_snr_db": snr_db - 4 + 2 * self._error_db[2] + noise[8],
-            "ul_mcs": (28 * (quality + 0.05 * noise[8] - 0.1).clip(0, 1)).round(),
-            "ul_bler": (errors * rough[8]).clip(0, 1),
-            "ul_buffer_bytes": 2e4 * self._own_share * strain**2 / (1 - strain) * rough[9] ** 3,
+            "ul_mcs": (28 * (quality + 0.05 * noise[8] - 0.1).clip(0, 1)).round() * sends,
+            "ul_bler": (errors * rough[8]).clip(0, 1) * sends,
+            "ul_buffer_bytes": 2e4 * self._own_share * strain**2 / (1 - strain) * rough[9] ** 3 * sends,
             "tx_bitrate_mbps": rate_mbps,
             "rx_bitrate_mbps": rate_mbps * np.minimum(rough[8], 1),
             "tx_packets_per_s": packets * rough[9],

@@ -3,6 +3,7 @@
 For independent signals the mean power adds, and so does its variance, apart from a cross term 2ab.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -70,20 +71,16 @@ def moments_of(emissions: Sequence[Emission], window: Window) -> Moments:
     energy = _means(total, rows)[0]
     fourth = 2 * _means(total**2, rows)[0] + on2 @ ((envelope - 2) * power**2)
     wobble = _means(_as_frames(total, frame_slots) ** 2, rows)[0] - energy**2 + on2 @ (flicker * power**2)
-    return Moments(mean, square, variance, random, energy, fourth, np.maximum(wobble, 0))
+    return Moments(mean, square, variance, random, energy, fourth, wobble)
 
 
-def add_to(window: Window, new: Moments, rng: Generator, repeat_rows: float = 0.0) -> Window:
+def add_to(window: Window, new: Moments, rng: Generator) -> Window:
     """Return ``window``, real or simulated, with a signal added and that signal's share of estimation noise.
 
-    Powers must be within about 90 dB of 1, so that their squares fit in float32. With ``repeat_rows``, the noise
-    repeats with that period, as in a looped recording.
+    Powers must be within about 90 dB of 1, so that their squares fit in float32.
     """
     rows, frames = len(window.frames), np.maximum(window.frames, 1)
     first, second = normals(rng, 2 * rows, CELLS).reshape(2, rows, CELLS)
-    if repeat_rows:
-        order = ((np.arange(rows) + 0.5) % repeat_rows).astype(int)
-        first, second = first[order], second[order]
     tables = [window.power, window.kurtosis, new.mean, new.square, new.variance, new.random, first, second]
     power, kurtosis, noise_flicker = _draw(
         frames,
@@ -94,8 +91,8 @@ def add_to(window: Window, new: Moments, rng: Generator, repeat_rows: float = 0.
     total2 = np.square(energy + new.energy, dtype=np.float64) + 1e-300
     fourth = window.envelope[:, 0] * energy**2 + 4 * energy * new.energy + new.fourth
     flicker = (window.envelope[:, 1] * energy**2 + new.flicker) / total2 + noise_flicker / window.fft_size
-    doubt = rng.lognormal(0, [0.025, 0.5])  # these two are modelled only roughly
-    envelope = np.stack([fourth / total2, flicker * (1 - 1 / frames)], axis=1) * doubt
+    doubt = rng.lognormal(0, [0.025, 0.4])  # these two are modelled only roughly
+    envelope = np.stack([fourth / total2, np.maximum(flicker, 0) * (1 - 1 / frames)], axis=1) * doubt
     return replace(window, power=power, kurtosis=kurtosis, envelope=envelope.astype(np.float32))
 
 
@@ -147,6 +144,11 @@ def _means(activity: NDArray, count: int) -> NDArray:
     )
 
 
+def whole_slots(frame_slots: float) -> int:
+    """Return how many slots stand in for a frame of this length."""
+    return 2 ** min(max(round(math.log2(frame_slots)), 0), 5)
+
+
 def _as_frames(activity: NDArray, frame_slots: float) -> NDArray:
-    group = 2 ** int(np.clip(np.round(np.log2(frame_slots)), 0, 5))
+    group = whole_slots(frame_slots)
     return activity if group == 1 else _means(activity, activity.shape[1] // group)

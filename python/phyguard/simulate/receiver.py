@@ -1,4 +1,4 @@
-"""A real receiver's faults: filter shape, DC line and hump, image, gain wander, and clipping."""
+"""A real receiver's faults: filter shape, DC line and hump, image, settling, gain wander, and clipping."""
 
 from dataclasses import replace
 
@@ -20,8 +20,12 @@ class Receiver:
             else (rng.uniform(0.38, 0.56), rng.uniform(4, 40))
         )
         tilt_db = rng.normal(0, 1.5) * offset - rng.exponential(6) * offset**2
+        edges = np.full(size, edge)
+        if rng.random() < 0.2:  # lopsided, as with a low IF, an LO offset or the flank of an antenna's filter
+            edges = np.where(offset * rng.choice([-1, 1]) > 0, rng.uniform(0.2, 0.45), max(edge, 0.4))
+            tilt_db, order = tilt_db + rng.normal(0, 5) * offset, min(order, 14)
         ripple_db = rng.exponential(0.15) * np.cos(offset * rng.uniform(8, 250) + rng.uniform(0, 7))
-        self.response = 10 ** ((tilt_db + ripple_db) / 10) / (1 + np.abs(offset / edge) ** order) + 1e-5
+        self.response = 10 ** ((tilt_db + ripple_db) / 10) / (1 + np.abs(offset / edges) ** order) + 1e-5
         hump = (
             rng.integers(2)
             * from_db(rng.uniform(0, 25))
@@ -33,7 +37,7 @@ class Receiver:
         if rng.random() < 0.1:  # a flat, clean receiver, as behind a digital down-converter
             self.response, self._noise, self._dc_power = np.ones(size), np.ones(size), 0.0
         self._dc_wander = rng.exponential(0.6)
-        self._image = from_db(rng.uniform(-60, -22))
+        self.image = from_db(rng.uniform(-60, -22))
         self._noise_spread = 1 + rng.exponential(0.06) * rng.integers(2)
 
     @property
@@ -53,7 +57,7 @@ class Receiver:
         """Filter a signal from the air, and add its image about DC."""
         shapes = emission.shapes * self.response
         mirrored = np.roll(shapes[:, ::-1], 1 + round(2 * self._dc * self._size), axis=1)
-        return replace(emission, shapes=shapes + self._image * mirrored)
+        return replace(emission, shapes=shapes + self.image * mirrored)
 
 
 def clip_window(window: Window, backoff_db: float) -> Window:
@@ -86,6 +90,37 @@ def wander_gain(rng: Generator, window: Window) -> Window:
     else:
         gain_db = rng.normal(0, 4) * (position > rng.random())
     return replace(window, power=window.power * (10 ** (gain_db / 10)).astype(np.float32)[:, None])
+
+
+def settle(rng: Generator, window: Window) -> Window:
+    """Return the window as a receiver gives it just after starting or tuning.
+
+    It is nearly silent at first, or its gain creeps to its value, or an offset at DC dies away.
+    """
+    time_s = (np.arange(len(window.power))[:, None] - np.argmax(window.frames > 0)).clip(0) * window.row_s
+    left = np.exp(-time_s / log_uniform(rng, 0.001, 0.03))
+    fault = rng.integers(3)
+    if fault == 0:
+        power = window.power * np.where(left > 0.3, from_db(rng.uniform(-60, -15)), 1)
+    elif fault == 1:
+        power = window.power * 10 ** (rng.uniform(-25, 10) * left / 10)
+    else:
+        hump = 1 / (1 + np.square(window.dc_distance / log_uniform(rng, 0.0005, 0.004)))
+        power = window.power + left * hump * (window.power.mean() * from_db(rng.uniform(15, 40)))
+    return replace(window, power=power.astype(np.float32))
+
+
+def flutter(rng: Generator, window: Window, depth: float) -> Window:
+    """Return the window with a faint rhythm of relative size ``depth`` in every cell.
+
+    Fans, fluorescent lamps and a supply's ripple cause that, so a rhythm alone does not prove a jammer.
+    """
+    rates_hz = log_uniform(rng, 8, 250) * rng.integers(1, 5, 8)
+    in_time = 2 * np.pi * window.row_s * np.outer(np.arange(len(window.power)), rates_hz)
+    delays = rng.uniform(-1, 1, (8, 1)) * log_uniform(rng, 0.02, 3)
+    in_band = delays * np.arange(CELLS) + 7 * rng.random((8, 1))
+    swing = (np.exp(1j * in_time).astype(np.complex64) @ np.exp(1j * in_band).astype(np.complex64)).real
+    return replace(window, power=window.power * np.exp(np.float32(depth / 2) * swing))
 
 
 def digitise(samples: NDArray[np.complex64], bits: int) -> NDArray[np.complex64]:

@@ -13,8 +13,9 @@ from ..core.machine import check_room
 from ..kpi.schema import INDEX, NAMES
 from ..recordings.iq.sigmf.names import sigmf_files
 from ..recordings.iq.sigmf.writer import write_sigmf
-from .iq import PIECE, STRETCH_S, Scene
-from .jammers import Jammer
+from .iq import STRETCH_S, Scene
+from .jammers.base import Jammer
+from .traffic.span import PIECE
 
 
 def write_scene(

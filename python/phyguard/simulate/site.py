@@ -1,19 +1,35 @@
 """A simulated site: one receiver and the benign traffic that it hears."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.random import Generator
 
 from ..core.errors import InputError
-from ..jamming.rows import ROW_S, check_rate
+from ..jamming.rows import FFT_SIZES, ROW_S, check_rate, default_fft_size
 from ..jamming.window import CELLS, Window, window_shape
-from .emission import SLOT_S, Emission, from_db, log_uniform
+from .emission import Emission, from_db, log_uniform, ripple_db
 from .moments import add_to, moments_of, slots_of
 from .receiver import Receiver
-from .traffic import Bluetooth, Carriers, Cell, NarrowBursts, PeriodicBursts, Traffic, WiFi
+from .traffic import CELLS as CELL_CHANNELS
+from .traffic import CHANNELS, PACKETS, Emitter, Traffic, draw_traffic
+from .traffic.bursts import PeriodicBursts
+from .traffic.spurs import Carriers
 
-CHANNELS = ("wifi", "lte_fdd", "lte_tdd", "nr_fdd", "nr_tdd", "bluetooth", "narrowband", "idle")
+_COMMON_RATES_MHZ = (1, 1.92, 2, 2.4, 3.84, 4, 7.68, 10, 15.36, 19.2, 20, 20, 20, 23.04, 30.72, 46.08)
+_CHANNEL_SHARES = {
+    "wifi": 0.19,
+    "lte_fdd": 0.16,
+    "lte_tdd": 0.11,
+    "nr_fdd": 0.04,
+    "nr_tdd": 0.09,
+    "bluetooth": 0.04,
+    "narrowband": 0.07,
+    "remote": 0.04,
+    "lora": 0.03,
+    "single_carrier": 0.08,
+    "idle": 0.15,
+}
 
 
 @dataclass
@@ -26,22 +42,26 @@ class Site:
     load: float
     receiver: Receiver
     traffic: list[Traffic]
-    spurs: list[Traffic] = field(default_factory=list)
+    spurs: list[Emitter] = field(default_factory=list)
     """Lines and bursts, at the levels with which they leave the receiver."""
     moved_db: float = 0.0
     """The spread by which each transmitter's level differs from window to window."""
+    fade_db: float = 0.0
+    """How much weaker than usual all traffic arrives."""
+    quiet_power: float = 1.0
+    """Of the noise and the traffic, at a third of the usual load."""
 
     def emissions(self, rng: Generator, start_s: float, slots: int, load: float) -> list[Emission]:
         heard = [self.receiver.receive(source.emit(rng, start_s, slots, load)) for source in self.traffic]
         for emission in heard:
-            emission.shapes *= from_db(rng.normal(0, self.moved_db))
+            if self.moved_db or self.fade_db:
+                moved_db = self.moved_db * (rng.normal() + rng.random() * ripple_db(rng, self.fft_size))
+                emission.shapes *= 10 ** ((moved_db - self.fade_db) / 10)
         spurs = [source.emit(rng, start_s, slots, load) for source in self.spurs]
         return [*self.receiver.own_emissions(rng, start_s, slots), *heard, *spurs]
 
-    def window(
-        self, rng: Generator, load: float, start_s: float = 0.0, window_s: float = 0.5, loop_s: float = 0.0
-    ) -> Window:
-        """Return a window of clean air. With ``loop_s``, it is a recording of that length played in a loop."""
+    def window(self, rng: Generator, load: float, start_s: float = 0.0, window_s: float = 0.5) -> Window:
+        """Return a window of clean air."""
         rows, group = window_shape(window_s)
         ends = np.floor((start_s + np.arange(rows + 1) * group * ROW_S) * self.rate_hz / self.fft_size)
         empty = np.zeros((rows, CELLS), np.float32)
@@ -52,13 +72,23 @@ class Site:
             window_s=window_s,
             dc_offset_hz=self.dc * self.rate_hz,
         )
-        slots = slots_of(window)
-        lap = min(slots, round(loop_s / SLOT_S)) or slots
-        emissions = self.emissions(rng, start_s, lap, load)
-        if lap < slots:
-            for emission in emissions:
-                emission.activity = np.tile(emission.activity, slots // lap + 1)[:, :slots]
-        return add_to(window, moments_of(emissions, window), rng, loop_s / window.row_s)
+        return add_to(window, moments_of(self.emissions(rng, start_s, slots_of(window), load), window), rng)
+
+
+def random_site(rng: Generator, known: bool = False, channel: str = "") -> Site:
+    """Return a site with any traffic, or with that of ``channel``, at any rate and tuning."""
+    rate_hz = 1e6 * (
+        float(rng.choice(_COMMON_RATES_MHZ)) if rng.random() < 0.6 else log_uniform(rng, 0.5, 61.44)
+    )
+    fft_size = default_fft_size(rate_hz) if rng.random() < 0.65 else int(rng.choice(FFT_SIZES))
+    dc = float(rng.choice([0.0, 0.25, rng.uniform(-0.45, 0.45), 0.7], p=[0.7, 0.1, 0.15, 0.05]))
+    channel = channel or str(rng.choice(list(_CHANNEL_SHARES), p=list(_CHANNEL_SHARES.values())))
+    return draw_site(rng, channel, rate_hz, fft_size, dc, known=known)
+
+
+def varied_load(rng: Generator, site: Site) -> float:
+    """Return the site's load at some other time; now and then it is congested."""
+    return min(1.0, rng.uniform(0.7, 1.15) if rng.random() < 0.14 else site.load * rng.lognormal(0, 0.5))
 
 
 def draw_site(
@@ -79,15 +109,17 @@ def draw_site(
     check_rate(rate_hz)
     kinds = [(channel, not neighbours or rng.random() < 0.75)]
     while neighbours and len(kinds) < 4 and rng.random() < 0.3:
-        kinds.append((str(rng.choice(CHANNELS[:-1])), False))
+        kinds.append((str(rng.choice(CHANNELS[: -1 if known else -2])), False))
     traffic = [
-        _traffic(rng, kind, rate_hz, fft_size, centred, known) for kind, centred in kinds if kind != "idle"
+        draw_traffic(rng, kind, rate_hz, fft_size, centred, known)
+        for kind, centred in kinds
+        if kind != "idle"
     ]
-    load = float(rng.choice([log_uniform(rng, 0.01, 0.5), rng.uniform(0.1, 1), 1.0], p=[0.45, 0.45, 0.1]))
+    load = float(rng.choice([log_uniform(rng, 0.01, 0.5), rng.uniform(0.1, 1), 1.0], p=[0.44, 0.41, 0.15]))
     site = Site(channel, rate_hz, fft_size, dc, load, Receiver(rng, fft_size, dc), traffic)
 
     # Spurs are set against the quiet air, so that without a profile none is as strong as a jammer.
-    total = _quiet_power(rng, site)
+    total = site.quiet_power = _quiet_power(rng, site)
     top_db = 6 if known and rng.random() < 0.3 else -7
     for chance, most, width in (
         (0.6, 6, 0.0),
@@ -97,6 +129,8 @@ def draw_site(
         if rng.random() < chance and width < 0.04:
             count = rng.integers(1, most + 1)
             powers = total * 10 ** (rng.uniform(-35, top_db, count) / 10)
+            if not known:  # nor are they together
+                powers *= min(1.0, 0.25 * total / powers.sum())
             site.spurs.append(Carriers(fft_size, rng.uniform(-0.5, 0.5, count), powers, width))
     if rng.random() < 0.15 and abs(dc) < 0.45:
         site.spurs.append(_leak(rng, site, total))
@@ -105,7 +139,7 @@ def draw_site(
 
 def add_rhythms(rng: Generator, site: Site) -> None:
     """Give a site the benign signals that most resemble pulses and sweeps."""
-    total = _quiet_power(rng, site)
+    total = site.quiet_power
     for _ in range(rng.integers(1, 4)):
         click = rng.random() < 0.25
         centre = site.dc if click else rng.uniform(-0.47, 0.47)
@@ -116,6 +150,20 @@ def add_rhythms(rng: Generator, site: Site) -> None:
         site.spurs.append(_leak(rng, site, total))
 
 
+def with_newcomer(rng: Generator, site: Site) -> Site:
+    """Return the site with traffic that its profile never heard: packets, or on an idle channel also a network."""
+    changed = replace(site, traffic=list(site.traffic), spurs=list(site.spurs))
+    if rng.random() < (0.35 if site.traffic else 0.12):
+        add_rhythms(rng, changed)
+    else:
+        channels = (
+            [*PACKETS] if site.traffic else [*PACKETS, *CELL_CHANNELS, "wifi", "wifi", "wifi", "lte_fdd"]
+        )
+        channel, centred = str(rng.choice(channels)), rng.random() < 0.8
+        changed.traffic.append(draw_traffic(rng, channel, site.rate_hz, site.fft_size, centred, False))
+    return changed
+
+
 def _quiet_power(rng: Generator, site: Site) -> float:
     heard = site.emissions(rng, 0.0, 1280, site.load * 0.3)[2 : 2 + len(site.traffic)]
     return site.receiver.noise_power + sum(
@@ -123,17 +171,7 @@ def _quiet_power(rng: Generator, site: Site) -> float:
     )
 
 
-def _leak(rng: Generator, site: Site, total: float) -> Traffic:
+def _leak(rng: Generator, site: Site, total: float) -> Emitter:
     """An oscillator that leaks in just beside DC."""
     beside = np.array([site.dc + rng.uniform(-0.02, 0.02)])
     return Carriers(site.fft_size, beside, np.array([total * from_db(rng.uniform(-10, 12))]))
-
-
-def _traffic(rng: Generator, kind: str, rate_hz: float, size: int, centred: bool, known: bool) -> Traffic:
-    if kind == "wifi":
-        return WiFi(rng, rate_hz, size, centred)
-    if kind == "bluetooth":
-        return Bluetooth(rng, rate_hz, size)
-    if kind == "narrowband":
-        return NarrowBursts(rng, rate_hz, size)
-    return Cell(rng, rate_hz, size, kind.startswith("nr"), kind.endswith("tdd"), centred, known)

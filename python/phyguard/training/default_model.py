@@ -28,32 +28,24 @@ from .networks import build_network, complete
 # Clean air is far more common in the field than in the training data, so an alarm needs more than even odds.
 SPEC = complete(ModelSpec((BENIGN, *KINDS, "unknown"), uses_site=True, alarm_probability=0.8))
 
-
-# Windows of each preset, and the schedule. The second stage dwells on the benign air that is hardest to pass.
-STAGES = (
-    ({"wide": 200_000, "congested": 24_000}, Schedule(epochs=12, batch_size=128)),
-    (
-        {"wide": 36_000, "congested": 6_000, "rhythmic": 30_000},
-        Schedule(epochs=4, batch_size=128, learning_rate=8e-4),
-    ),
-)
-_HELD_OUT = {"wide": 4_000, "congested": 500, "rhythmic": 1_500}
+WINDOWS = {"wide": 140_000, "rhythmic": 36_000, "congested": 14_000}
+SCHEDULE = Schedule(epochs=10, batch_size=64, learning_rate=2e-3)
+_HELD_OUT = {"wide": 4_000, "rhythmic": 950, "congested": 350}
 
 
 def simulate(path: Path, seed: int, counts: dict[str, int], scale: float) -> InputFile:
     data = InputFile(path, SPEC)
-    for preset, count in counts.items():
+    for number, (preset, count) in enumerate(counts.items()):  # one seed would give each the same sites
         count = math.ceil(count * scale)
-        examples = itertools.islice(simulate_examples(seed, preset), count)
+        examples = itertools.islice(simulate_examples(100 * seed + number, preset), count)
         data.extend(tqdm(examples, preset, count, unit=" windows", disable=None))
     return data
 
 
-def train_stage(network: nn.Module, stage: int, seed: int, scale: float) -> None:
-    counts, schedule = STAGES[stage]
+def train(network: nn.Module, seed: int, scale: float) -> None:
     with scratch_folder() as folder:
-        data = simulate(folder / "inputs", 2 * seed + 100 * stage, counts, scale)
-        fit(network, data, np.arange(len(data)), replace(schedule, seed=seed))
+        data = simulate(folder / "inputs", 2 * seed, WINDOWS, scale)
+        fit(network, data, np.arange(len(data)), replace(SCHEDULE, seed=seed))
 
 
 def calibrate(network: nn.Module, seed: int, scale: float) -> bytes:
@@ -64,8 +56,8 @@ def calibrate(network: nn.Module, seed: int, scale: float) -> bytes:
         sample, _ = next(held_out.batches(np.arange(min(64, len(held_out))), 64))
     accuracy = round((logits.argmax(dim=1) == labels).float().mean().item(), 4)
     log.info("accuracy on other simulated sites: %.2f%%", 100 * accuracy)
-    stages = [{"windows": counts, "epochs": schedule.epochs} for counts, schedule in STAGES]
-    notes = {"data": "simulated", "seed": seed, "scale": scale, "stages": stages, "accuracy": accuracy}
+    notes = {"data": "simulated", "seed": seed, "scale": scale, "windows": WINDOWS, "epochs": SCHEDULE.epochs}
+    notes["accuracy"] = accuracy
     return to_onnx(
         network, replace(SPEC, temperature=fit_temperature(logits, labels), training=notes), sample
     )
@@ -80,8 +72,7 @@ def main(argv: list[str] | None = None) -> None:
     torch.set_num_threads(1)  # so that the result does not depend on the number of cores
     torch.manual_seed(args.seed)
     network = build_network(SPEC)
-    for stage in range(len(STAGES)):
-        train_stage(network, stage, args.seed, args.scale)
+    train(network, args.seed, args.scale)
     model = calibrate(network, args.seed, args.scale)
     with atomic_write(args.output) as file:
         file.write(model)
