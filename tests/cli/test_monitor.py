@@ -29,7 +29,7 @@ from gnuradio.phyguard.service.outputs import Dispatcher, Metrics
 from gnuradio.phyguard.service.sensor import Sensor
 from gnuradio.phyguard.simulate.iq import Scene
 from gnuradio.phyguard.simulate.jammers import typical_jammer
-from gnuradio.phyguard.simulate.room_scene import MODEL, RoomScene
+from gnuradio.phyguard.simulate.room.scene import MODEL, RoomScene
 from prometheus_client.parser import text_string_to_metric_families
 
 RADIO = ("--rate", "1M", "--freq", "868M")

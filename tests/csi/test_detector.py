@@ -25,7 +25,7 @@ from gnuradio.phyguard.csi.survey import from_survey
 from gnuradio.phyguard.csi.training import train
 from gnuradio.phyguard.recordings.csi import open_tracks
 from gnuradio.phyguard.simulate.room import Room, leuven_array, survey_grid
-from gnuradio.phyguard.simulate.room_scene import circle
+from gnuradio.phyguard.simulate.room.scene import circle
 
 
 def only(rows, count=251):

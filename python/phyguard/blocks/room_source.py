@@ -6,7 +6,7 @@ import numpy as np
 from gnuradio import gr
 
 from ..csi.snapshots import BATCH
-from ..simulate.room_scene import RoomScene
+from ..simulate.room.scene import RoomScene
 from .runtime.csi_stream import SnapshotWriter, item_type
 from .runtime.guard import WORK_DONE, Guarded
 from .runtime.pacing import Pacer

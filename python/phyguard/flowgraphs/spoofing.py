@@ -14,7 +14,7 @@ from ..core.records import SpoofingVerdict
 from ..csi.calibration import Calibration
 from ..csi.model import SpoofModel
 from ..recordings.csi import write_csi
-from ..simulate.room_scene import TURN, RoomScene
+from ..simulate.room.scene import TURN, RoomScene
 from .runner import run
 
 

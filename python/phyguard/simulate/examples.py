@@ -90,9 +90,9 @@ def _paper(rng: Generator, group: int, window_s: float) -> Iterator[Example]:
 
 
 def _field(rng: Generator, group: int, window_s: float) -> Iterator[Example]:
-    known = rng.random() < 0.5
-    site = random_site(rng, known)
-    sensor = Sensor(rng, site, window_s, known, odd_share=0.3)
+    has_profile = rng.random() < 0.5
+    site = random_site(rng, has_profile)
+    sensor = Sensor(rng, site, window_s, has_profile, odd_share=0.3)
     for label in (BENIGN, *KINDS):
         air, jammer = sensor.clean_air(), None
         if label != BENIGN:
@@ -110,13 +110,13 @@ def _field(rng: Generator, group: int, window_s: float) -> Iterator[Example]:
 
 
 def _wide(rng: Generator, group: int, window_s: float, rhythms: bool = False) -> Iterator[Example]:
-    known = rng.random() < 0.33
-    site = random_site(rng, known)
+    has_profile = rng.random() < 0.33
+    site = random_site(rng, has_profile)
     if rhythms:
         add_rhythms(rng, site)
-    sensor = Sensor(rng, site, window_s, known)
+    sensor = Sensor(rng, site, window_s, has_profile)
     # Each stretch of air is shown clean and jammed, and some with a second jammer instead.
-    for _ in range(5 if known else 2):
+    for _ in range(5 if has_profile else 2):
         air = sensor.clean_air()
         kinds = [*KINDS, *KINDS, "wideband", "pulse", *[UNKNOWN] * (air.as_learned and rng.random() < 0.6)]
         for label in (BENIGN, *rng.choice(kinds, 1 + (rng.random() < 0.45), replace=False)):
@@ -124,12 +124,12 @@ def _wide(rng: Generator, group: int, window_s: float, rhythms: bool = False) ->
 
 
 def _congested(rng: Generator, group: int, window_s: float) -> Iterator[Example]:
-    known = rng.random() < 0.65
+    has_profile = rng.random() < 0.65
     site = random_site(
         rng, channel=str(rng.choice(["wifi", "wifi", "lte_fdd", "lte_fdd", "bluetooth", *CELLS]))
     )
     site.load = log_uniform(rng, 0.02, 0.5) if rng.random() < 0.7 else 1.0
-    sensor = Sensor(rng, site, window_s, known, odd_share=0.3)
+    sensor = Sensor(rng, site, window_s, has_profile, odd_share=0.3)
     for label in (BENIGN, BENIGN, BENIGN, str(rng.choice([*KINDS, "wideband", "wideband"]))):
         yield _observed(rng, sensor, sensor.clean_air(min(1.0, rng.uniform(0.5, 1.5))), label)
 

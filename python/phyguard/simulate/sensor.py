@@ -27,23 +27,23 @@ class CleanAir:
 
 
 class Sensor:
-    """With ``known``, it has a site profile, and perhaps a neighbour that looks just like a jammer.
+    """With ``has_profile``, it learns one, and may have a neighbour that looks just like a jammer.
 
     ``odd_share`` scales how often it meets such neighbours, new traffic and steps of gain.
     """
 
     def __init__(
-        self, rng: Generator, site: Site, window_s: float, known: bool, odd_share: float = 1.0
+        self, rng: Generator, site: Site, window_s: float, has_profile: bool, odd_share: float = 1.0
     ) -> None:
         self.site, self._rng, self._window_s, self._odd_share = site, rng, window_s, odd_share
         self._coarse_db = rng.uniform(-2, 8) if rng.random() < 0.08 else None  # few bits, or overdriven
         self._flutter = log_uniform(rng, 0.02, 0.25) * (rng.random() < 0.35)
         self._neighbour: Jammer | None = None
         self._usual_power = math.nan
-        if known and rng.random() < 0.22 * odd_share:
+        if has_profile and rng.random() < 0.22 * odd_share:
             name = draw_name(rng, str(rng.choice(KINDS)))
             self._neighbour = draw_jammer(rng, name, site.rate_hz, rng.uniform(-8, 22), site.dc, True)
-        self.profile = self._learn() if known else None
+        self.profile = self._learn() if has_profile else None
         site.moved_db = rng.uniform(0, 1.6) * (rng.random() < 0.35)
 
     def clean_air(self, load: float | None = None) -> CleanAir:

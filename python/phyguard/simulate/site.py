@@ -75,7 +75,7 @@ class Site:
         return add_to(window, moments_of(self.emissions(rng, start_s, slots_of(window), load), window), rng)
 
 
-def random_site(rng: Generator, known: bool = False, channel: str = "") -> Site:
+def random_site(rng: Generator, has_profile: bool = False, channel: str = "") -> Site:
     """Return a site with any traffic, or with that of ``channel``, at any rate and tuning."""
     rate_hz = 1e6 * (
         float(rng.choice(_COMMON_RATES_MHZ)) if rng.random() < 0.6 else log_uniform(rng, 0.5, 61.44)
@@ -83,7 +83,7 @@ def random_site(rng: Generator, known: bool = False, channel: str = "") -> Site:
     fft_size = default_fft_size(rate_hz) if rng.random() < 0.65 else int(rng.choice(FFT_SIZES))
     dc = float(rng.choice([0.0, 0.25, rng.uniform(-0.45, 0.45), 0.7], p=[0.7, 0.1, 0.15, 0.05]))
     channel = channel or str(rng.choice(list(_CHANNEL_SHARES), p=list(_CHANNEL_SHARES.values())))
-    return draw_site(rng, channel, rate_hz, fft_size, dc, known=known)
+    return draw_site(rng, channel, rate_hz, fft_size, dc, has_profile=has_profile)
 
 
 def varied_load(rng: Generator, site: Site) -> float:
@@ -98,20 +98,20 @@ def draw_site(
     fft_size: int,
     dc: float = 0.0,
     neighbours: bool = True,
-    known: bool = False,
+    has_profile: bool = False,
 ) -> Site:
     """Return a random site whose main traffic is ``channel``.
 
-    A ``known`` site has a profile, so it may hold steady signals that would otherwise pass for jammers.
+    A site that ``has_profile`` may hold steady signals that would otherwise pass for jammers.
     """
     if channel not in CHANNELS:
         raise InputError(f"there is no channel {channel!r}: choose from {', '.join(CHANNELS)}")
     check_rate(rate_hz)
     kinds = [(channel, not neighbours or rng.random() < 0.75)]
     while neighbours and len(kinds) < 4 and rng.random() < 0.3:
-        kinds.append((str(rng.choice(CHANNELS[: -1 if known else -2])), False))
+        kinds.append((str(rng.choice(CHANNELS[: -1 if has_profile else -2])), False))
     traffic = [
-        draw_traffic(rng, kind, rate_hz, fft_size, centred, known)
+        draw_traffic(rng, kind, rate_hz, fft_size, centred, has_profile)
         for kind, centred in kinds
         if kind != "idle"
     ]
@@ -120,7 +120,7 @@ def draw_site(
 
     # Spurs are set against the quiet air, so that without a profile none is as strong as a jammer.
     total = site.quiet_power = _quiet_power(rng, site)
-    top_db = 6 if known and rng.random() < 0.3 else -7
+    top_db = 6 if has_profile and rng.random() < 0.3 else -7
     for chance, most, width in (
         (0.6, 6, 0.0),
         (0.12 * neighbours, 16, 0.0),
@@ -129,7 +129,7 @@ def draw_site(
         if rng.random() < chance and width < 0.04:
             count = rng.integers(1, most + 1)
             powers = total * 10 ** (rng.uniform(-35, top_db, count) / 10)
-            if not known:  # nor are they together
+            if not has_profile:  # nor are they together
                 powers *= min(1.0, 0.25 * total / powers.sum())
             site.spurs.append(Carriers(fft_size, rng.uniform(-0.5, 0.5, count), powers, width))
     if rng.random() < 0.15 and abs(dc) < 0.45:

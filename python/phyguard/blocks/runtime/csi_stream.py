@@ -18,7 +18,7 @@ from ...core.health import Notify, report_health
 from ...core.log import log
 from ...csi.geometry import Array, require_size
 from ...csi.snapshots import Snapshots, Tuning, batch_size
-from ...simulate.room_scene import MODEL
+from ...simulate.room.scene import MODEL
 from .names import RX_FREQ, RX_GAIN
 
 CSI_TIME = pmt.intern("csi_time")

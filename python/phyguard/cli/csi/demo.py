@@ -11,7 +11,7 @@ from ...csi.model import SpoofModel
 from ...csi.survey import from_survey
 from ...csi.training import train
 from ...simulate.room import STEP_M, Room, survey_grid
-from ...simulate.room_scene import MODEL, circle
+from ...simulate.room.scene import MODEL, circle
 
 
 def learn_room() -> SpoofModel:

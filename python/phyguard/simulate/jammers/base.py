@@ -90,7 +90,7 @@ class Tuning:
     rate_hz: float
     dc: float = 0.0
     """Where DC lies, as a share of the band."""
-    known: bool = False
+    has_profile: bool = False
     """There is a site profile."""
 
     @property
@@ -109,9 +109,9 @@ class Tuning:
         while True:
             centre = 0.0 if rng.random() < 0.1 else rng.uniform(-reach, reach) * rng.choice([1, 1, 0.3])
             # Without a profile, a wide, steady block in the middle of the band may as well be a busy cell.
-            like_a_cell = width >= 0.42 and abs(centre) < _DC_CLEARANCE[False] and not self.known
+            like_a_cell = width >= 0.42 and abs(centre) < _DC_CLEARANCE[False] and not self.has_profile
             if (
-                abs(centre - self.dc) + max(0, width / 2 - 0.02) >= _DC_CLEARANCE[self.known]
+                abs(centre - self.dc) + max(0, width / 2 - 0.02) >= _DC_CLEARANCE[self.has_profile]
                 and not like_a_cell
             ):
                 return centre

@@ -19,14 +19,20 @@ def pulse(rng: Generator, tuning: Tuning) -> Jammer:
 def short_pulse(rng: Generator, tuning: Tuning) -> Jammer:
     on_s = log_uniform(rng, 5e-5, 0.005)
     # A pause of much less than a frame hardly shows.
-    most_duty = np.clip(on_s / (on_s + max(4e-5, 100 / tuning.rate_hz)), 0.45, 0.9 if tuning.known else 0.8)
-    return _pulsed(rng, tuning, on_s, rng.uniform(0.1, most_duty), 0.3 if tuning.known else 0.12)
+    most_duty = np.clip(
+        on_s / (on_s + max(4e-5, 100 / tuning.rate_hz)), 0.45, 0.9 if tuning.has_profile else 0.8
+    )
+    return _pulsed(rng, tuning, on_s, rng.uniform(0.1, most_duty), 0.3 if tuning.has_profile else 0.12)
 
 
 def long_pulse(rng: Generator, tuning: Tuning) -> Jammer:
     on_s = log_uniform(rng, 0.005, 0.1)
     return _pulsed(
-        rng, tuning, on_s, min(0.91, rng.uniform(max(0.1, on_s / 0.25), 1)), 0.35 if tuning.known else 0.2
+        rng,
+        tuning,
+        on_s,
+        min(0.91, rng.uniform(max(0.1, on_s / 0.25), 1)),
+        0.35 if tuning.has_profile else 0.2,
     )
 
 

@@ -39,13 +39,13 @@ CHANNELS = ("wifi", *CELLS, *PACKETS, "single_carrier", "idle")
 
 
 def draw_traffic(
-    rng: Generator, channel: str, rate_hz: float, size: int, centred: bool, known: bool
+    rng: Generator, channel: str, rate_hz: float, size: int, centred: bool, has_profile: bool
 ) -> Traffic:
-    """Return a source of any channel but ``idle``. ``known`` says that a site profile will hold it."""
+    """Return a source of any channel but ``idle``. ``has_profile`` says that a site profile will hold it."""
     if channel == "wifi":
         return WiFi(rng, rate_hz, size, centred)
     if channel == "single_carrier":
-        return SingleCarrier(rng, rate_hz, size, centred, known)
+        return SingleCarrier(rng, rate_hz, size, centred, has_profile)
     if channel in PACKETS:
         return PACKETS[channel](rng, rate_hz, size)
-    return Cell(rng, rate_hz, size, channel.startswith("nr"), channel.endswith("tdd"), centred, known)
+    return Cell(rng, rate_hz, size, channel.startswith("nr"), channel.endswith("tdd"), centred, has_profile)

@@ -26,7 +26,7 @@ class Cell:
         nr: bool,
         tdd: bool,
         centred: bool = True,
-        known: bool = False,
+        has_profile: bool = False,
     ) -> None:
         widths = np.array([1.08e6, 2.7e6, 4.5e6, 9e6, 13.5e6, 18e6, 38e6, 98e6]) / rate_hz
         fits = widths[(widths > (0.4 if centred else 0.1)) & (widths < 1.3)]
@@ -37,7 +37,7 @@ class Cell:
         )
         centre = 0.0 if centred else rng.uniform(-0.6, 0.6)
         # Without a site profile, nothing tells a narrow carrier that is always full from a noise jammer.
-        self._most_load = 1.0 if known or (centred and width > 0.44) or width > 0.9 else 0.6
+        self._most_load = 1.0 if has_profile or (centred and width > 0.44) or width > 0.9 else 0.6
         skirt_db = rng.uniform(-45, -22)
         self._spacing_hz = 30e3 if nr and (tdd or rng.random() < 0.3) else 15e3
         self._order = int(rng.choice([4, 16, 64, 64, 256]))

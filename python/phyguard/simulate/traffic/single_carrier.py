@@ -22,17 +22,17 @@ _MARGIN = 512
 
 
 class SingleCarrier:
-    """PSK, QAM, GMSK or FSK that is always on. A ``known`` site has a profile that holds it."""
+    """PSK, QAM, GMSK or FSK that is always on. ``has_profile`` says that a site profile holds it."""
 
     def __init__(
-        self, rng: Generator, rate_hz: float, size: int, centred: bool = True, known: bool = False
+        self, rng: Generator, rate_hz: float, size: int, centred: bool = True, has_profile: bool = False
     ) -> None:
         width = rng.uniform(0.1, 0.9) if rng.random() < 0.55 else log_uniform(rng, 0.02, 0.4)
         self._centre = (
             rng.normal(0, 0.003) if centred and rng.random() < 0.7 else rng.uniform(-0.48, 0.48) * (1 - width)
         )
         # Without a profile, narrow FSK away from the centre cannot be told from a tone with noise on it.
-        like_a_tone = width < 0.07 and abs(self._centre) > 0.015 and not known
+        like_a_tone = width < 0.07 and abs(self._centre) > 0.015 and not has_profile
         self._modulation = draw_modulation(rng, width, 0 if like_a_tone else 0.35)
         self._signal = self._modulation.statistics(size, self._centre)
         self._signal.shapes *= from_db(rng.uniform(4, 40))

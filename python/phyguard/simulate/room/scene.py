@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.errors import InputError
-from ..csi.snapshots import Snapshots, checked_rate
-from .room import HEIGHT_M, STEP_M, Room
+from ...core.errors import InputError
+from ...csi.snapshots import Snapshots, checked_rate
+from . import HEIGHT_M, STEP_M, Room
 
 SPOOFERS = ("off", "replace", "interleave")
-MODEL = Path(__file__).with_name("room_model.npz")
+MODEL = Path(__file__).with_name("model.npz")
 """Trained on this scene by ``cli/csi/demo.py``, so that the examples run with nothing to prepare."""
 TURN = 100
 """The snapshots that each turn of the ``cycle`` spoofer lasts."""

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.polynomial import chebyshev
 from numpy.typing import ArrayLike, NDArray
 
-from ..csi.calibration import Calibration
-from ..csi.geometry import LIGHT_M_S, Array, phasor
-from ..csi.snapshots import BATCH, Snapshots
-from ..recordings.csi.leuven import FREQUENCIES_HZ
+from ...csi.calibration import Calibration
+from ...csi.geometry import LIGHT_M_S, Array, phasor
+from ...csi.snapshots import BATCH, Snapshots
+from ...recordings.csi.leuven import FREQUENCIES_HZ
 
 STEP_M = 0.005
 HEIGHT_M = 0.4
