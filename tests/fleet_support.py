@@ -221,7 +221,7 @@ def faulty_worker():
 
     def app(message, context):
         reply = client_app.app(message, context)
-        folder = Path(json.loads(context.node_config["settings"])["folder"])
+        folder = Path(context.node_config["phyguard-store"])
         order = folder / f"round-{message.content['config'].get('server-round')}"
         if order.exists():
             fault = order.read_text()

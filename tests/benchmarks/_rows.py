@@ -28,6 +28,7 @@ phyguard fleet pin roof
 phyguard fleet unpin roof
 phyguard fleet rollback --to 0
 phyguard fleet status
+phyguard fleet app
 phyguard fleet revoke roof
 """
 

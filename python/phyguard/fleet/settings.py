@@ -1,9 +1,29 @@
 """What operators choose: for a node, and for a training run."""
 
 import json
-from dataclasses import asdict, dataclass
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..core.errors import InputError
 
 STRATEGIES = ("fedavg", "fedprox", "fedopt", "median")
+ARCHITECTURES = ("compact", "fedjam")
+_NODE_PREFIX = "phyguard-"
+"""A SuperNode has one config for all apps, so our keys are marked."""
+
+
+def checked(key: str, value: Any, default: Any, least: float = 0, most: float = math.inf) -> Any:
+    """Return a value from one of Flower's configs, if it has the type of its default and is in range."""
+    kind = type(default)
+    if type(value) is not kind and (type(value), kind) != (int, float):
+        wanted = {bool: "true or false", int: "a whole number", float: "a number", str: "a text in quotes"}
+        raise InputError(f"{key} is {value!r}: give {wanted[kind]}")
+    if kind in (int, float) and value != default and not (least <= value <= most and math.isfinite(value)):
+        wanted_range = f"{least} to {most}" if math.isfinite(most) else f"at least {least}"
+        raise InputError(f"{key} is {value}: give {wanted_range}")
+    return kind(value)
 
 
 @dataclass(frozen=True)
@@ -20,13 +40,49 @@ class NodeSettings:
     cache: str = ""
     """Where model inputs are kept; by default in the folder."""
 
+    def to_config(self) -> dict[str, Any]:
+        """Return them as a SuperNode's ``--node-config``, which holds no lists."""
+        config = {
+            "store": self.folder,
+            **{f"data-{k}": path for k, path in enumerate(self.data, 1)},
+            "no-transmitter": self.no_transmitter,
+            "nice": self.nice,
+            "threads": self.threads,
+            "share": " ".join(map(str, self.share)),
+            "cache": self.cache,
+        }
+        return {_NODE_PREFIX + key: value for key, value in config.items()}
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any]) -> "NodeSettings":
+        ours = {key: value for key, value in config.items() if key.startswith(_NODE_PREFIX)}
+        if f"{_NODE_PREFIX}store" not in ours:
+            raise InputError(f"its --node-config has no {_NODE_PREFIX}store, the folder for its releases")
+
+        def take(name: str, default: Any, *bounds: int) -> Any:
+            return checked(_NODE_PREFIX + name, ours.pop(_NODE_PREFIX + name, default), default, *bounds)
+
+        # Flower does not keep a config's order. Shorter first puts data-2 before data-10.
+        names = sorted((key.removeprefix(_NODE_PREFIX) for key in ours), key=lambda name: (len(name), name))
+        settings = cls(
+            take("store", ""),
+            tuple(take(name, "") for name in names if name.partition("-")[0] == "data"),
+            take("no-transmitter", cls.no_transmitter),
+            take("nice", cls.nice, 0, 19),
+            take("threads", cls.threads, 1, 1024),
+            tuple(map(int, take("share", "").split())) or cls.share,
+            take("cache", cls.cache),
+        )
+        if ours:
+            raise InputError(f"its --node-config has the unknown key {min(ours)}")
+        return settings
+
     def to_json(self) -> str:
-        return json.dumps(asdict(self))
+        return json.dumps(self.to_config())
 
     @classmethod
     def from_json(cls, text: str) -> "NodeSettings":
-        fields = json.loads(text)
-        return cls(**fields | {name: tuple(fields[name]) for name in ("data", "share")})
+        return cls.from_config(json.loads(text))
 
 
 @dataclass(frozen=True)

@@ -86,6 +86,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     action("unpin", _mark, "let a pinned node take releases again").add_argument("name")
     action("revoke", _mark, "shut a node out for good").add_argument("name")
 
+    sub = action("app", _app, "write the Flower app's folder, for flwr run on a Flower of your own")
+    sub.add_argument("-o", "--output", default="phyguard-app", metavar="DIR", help="default: phyguard-app")
+
     sub = action("local", _fleet_training.local, "run a whole federation on loopback, once", on_server=False)
     _fleet_training.add_local_options(sub)
 
@@ -115,6 +118,13 @@ def _add_node(fleet: "Fleet", args: argparse.Namespace) -> None:
     log.info(
         "wrote %s, which is secret: move it to the sensor, and run phyguard fleet node on it there", bundle
     )
+
+
+def _app(fleet: "Fleet", args: argparse.Namespace) -> None:
+    from ...fleet.app.run_config import write_app
+
+    write_app(Path(args.output), fleet.folder)
+    log.info("wrote %s: start it with flwr run, naming your SuperLink's connection", args.output)
 
 
 def _server(fleet: "Fleet", args: argparse.Namespace) -> None:

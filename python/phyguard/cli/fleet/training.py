@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from ...core.errors import InputError
 from ...core.log import log
-from ...fleet.settings import STRATEGIES, Plan, WaitLimits
+from ...fleet.app.progress import progress_text
+from ...fleet.settings import ARCHITECTURES, STRATEGIES, Plan, WaitLimits
 from ..options import counts as _counts
 from ..options.common import positive
 from ..printing import Record, add_json_option, results
@@ -37,7 +38,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
         "--from", dest="start", metavar="MODEL.onnx", help="default: the last release, or the shipped model"
     )
     start("--from-scratch", action="store_true", help="start from an untrained network")
-    add("--arch", choices=("compact", "fedjam"), help="from scratch (default: compact)")
+    add("--arch", choices=ARCHITECTURES, help="from scratch (default: compact)")
     add(
         "--image-size",
         type=_counts.whole(32, _counts.LARGEST_IMAGE),
@@ -171,29 +172,5 @@ def _choices(args: argparse.Namespace) -> tuple[Plan, WaitLimits, bytes | None]:
     )
 
 
-def _figures(figures: Record) -> str:
-    if figures["accuracy"] is None:
-        return "no held-out windows"
-    alarms = (
-        "" if figures["false_alarm_rate"] is None else f", {figures['false_alarm_rate']:.1%} false alarms"
-    )
-    return f"{figures['accuracy']:.1%} right{alarms}"
-
-
 def _text(record: Record) -> str:
-    if "node" in record:
-        return node_text(record)
-    if "round" in record:
-        clipped = f"; scaled down {', '.join(record['clipped'])}" if record["clipped"] else ""
-        return (
-            f"round {record['round']}: {len(record['nodes'])} nodes, began at {_figures(record['before'])}; "
-            f"training {record['training_s']:.1f} s, transfer {record['transfer_s']:.1f} s, "
-            f"server {record['server_s']:.2f} s; {record['up_bytes'] / 1e6:.2f} MB up a node{clipped}"
-        )
-    lines = [f"model {record['model']}: {_figures(record)} on {record['windows']} held-out windows"]
-    lines += [f"{rival['name']}, {rival['model']}: {_figures(rival)}" for rival in record["rivals"]]
-    if record["objection"]:
-        lines.append(f"not published: {record['objection']}")
-    elif record.get("release"):
-        lines.append(f"published as release {record['release']}")
-    return "\n".join(lines)
+    return node_text(record) if "node" in record else progress_text(record)

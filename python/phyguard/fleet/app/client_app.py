@@ -1,6 +1,7 @@
 """The ClientApp. It answers with weights, counts and an outline of the node's data, never with a window."""
 
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from flwr.app import Array, ArrayRecord, ConfigRecord, Context, Message, MetricRecord, RecordDict
@@ -8,6 +9,7 @@ from flwr.clientapp import ClientApp
 
 from ...core.errors import InputError, ModelError, describe
 from ...core.log import log
+from ..processes import lower_priority
 from ..settings import NodeSettings
 
 if TYPE_CHECKING:
@@ -20,9 +22,11 @@ app = ClientApp()
 def release(message: Message, context: Context) -> Message:
     """Put the release that the message may carry into the store, and say which the store has."""
     from ...jamming.judge import check_fit
-    from ...models.store import ModelStore
+    from ...models.store import KEY_FILE, ModelStore
 
     settings = _settings(context)
+    if not Path(settings.folder, KEY_FILE).is_file():
+        raise InputError(f"its store {settings.folder} has no {KEY_FILE}: copy that from the fleet's folder")
     store, status = ModelStore(settings.folder), ConfigRecord({"trains": bool(settings.data)})
     if data := _config(message).get("release"):
         try:
@@ -41,7 +45,7 @@ def describe_data(message: Message, context: Context) -> Message:
     from ...recordings.datasets.reader import Dataset
     from ..learning.outline import outline
 
-    settings = _settings(context, needs_data=True)
+    settings = _begin_work(context)
     said = outline(Dataset(*settings.data), settings.no_transmitter)
     said["models"] = list(_models_at_hand(settings))
     return Message(RecordDict({"outline": ConfigRecord(said)}), reply_to=message)
@@ -77,10 +81,16 @@ def evaluate(message: Message, context: Context) -> Message:
     return Message(content, reply_to=message)
 
 
-def _settings(context: Context, needs_data: bool = False) -> NodeSettings:
-    settings = NodeSettings.from_json(str(context.node_config["settings"]))
-    if needs_data and not settings.data:
-        raise InputError("it has no windows to train on: start it with --data")
+def _settings(context: Context) -> NodeSettings:
+    return NodeSettings.from_config(context.node_config)
+
+
+def _begin_work(context: Context) -> NodeSettings:
+    """Return the settings of a node that has data, and give way to its flowgraph from here on."""
+    settings = _settings(context)
+    if not settings.data:
+        raise InputError("it has no windows to train on: start it with --data, or give it phyguard-data")
+    lower_priority(settings.nice)
     return settings
 
 
@@ -89,7 +99,7 @@ def _config(message: Message) -> Any:
 
 
 def _learner(message: Message, context: Context) -> "Learner":
-    settings = _settings(context, needs_data=True)
+    settings = _begin_work(context)
     from ..learning.learner import Learner  # a node that only takes releases never loads torch
 
     return Learner(settings, _config(message)["spec"], context.run_id)

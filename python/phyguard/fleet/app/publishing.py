@@ -10,7 +10,8 @@ from ..storage.documents import locked
 from ..storage.runs import Run
 from ..storage.server_folder import Fleet
 from .messaging import Nodes
-from .rounds import Coordinator, Record
+from .progress import Record
+from .rounds import Coordinator
 
 
 @contextmanager

@@ -27,9 +27,9 @@ from ..settings import WaitLimits
 from ..storage.runs import Run
 from .gate import Score, objection, pooled
 from .messaging import Nodes
+from .progress import Record
 from .strategy import GuardedStrategy, Update, read_update
 
-Record = dict[str, Any]
 T = TypeVar("T")
 
 _ATTEMPTS = 3

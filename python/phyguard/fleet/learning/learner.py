@@ -49,6 +49,7 @@ class Learner:
     """A node's data as it was when run ``run_id`` first asked for it."""
 
     def __init__(self, settings: NodeSettings, spec_json: str, run_id: int) -> None:
+        torch.set_num_threads(settings.threads)
         self._cache = Path(settings.cache or Path(settings.folder, "cache"))
         index, *partition = settings.share
         data = _open(

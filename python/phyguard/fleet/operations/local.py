@@ -8,7 +8,6 @@ from pathlib import Path
 from types import ModuleType
 
 import numpy as np
-import torch
 
 from ...core.errors import InputError, PhyGuardError
 from ...core.files import scratch_folder
@@ -17,7 +16,8 @@ from ...models.model import DEFAULT_MODEL, Model
 from ...recordings.datasets.marks import mark_trained
 from ...recordings.datasets.reader import Dataset
 from ...training.describe import continued_spec, new_spec
-from ..app.rounds import Coordinator, Record
+from ..app.progress import Record
+from ..app.rounds import Coordinator
 from ..learning.outline import PooledOutlines, needs_jammers, outline
 from ..learning.partition import Partition
 from ..processes import Child, free_addresses
@@ -47,7 +47,6 @@ def train_locally(
     paths = [path.absolute() for path in dataset.paths]
     with scratch_folder() as folder:
         if in_process:
-            torch.set_num_threads(NodeSettings.threads)  # as on real nodes, so that the model is the same
             nodes = InProcessNodes(paths, partition, folder / "cache", no_transmitter)
             coordinator = Coordinator(Run.open(folder, plan, start), nodes, limits)
             coordinator.train(on_round)

@@ -7,8 +7,8 @@ from flwr.serverapp import Grid
 
 from ...core.log import log
 from ..app.messaging import GridNodes
+from ..app.progress import Record
 from ..app.publishing import open_run, train_and_publish
-from ..app.rounds import Record
 from ..runtime.control import ServerLost, connect
 from ..settings import Plan, WaitLimits
 from ..storage.server_folder import Fleet

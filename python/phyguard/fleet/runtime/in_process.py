@@ -30,10 +30,10 @@ class InProcessNodes:
     def __init__(
         self, data: list[Path], partition: Partition, cache: Path, no_transmitter: bool = False
     ) -> None:
-        shared = NodeSettings("", tuple(map(str, data)), no_transmitter, cache=str(cache))
+        shared = NodeSettings("", tuple(map(str, data)), no_transmitter, nice=0, cache=str(cache))
         run_id = secrets.randbits(63)
         self._contexts = {
-            name: Context(run_id, k, {"settings": settings.to_json()}, RecordDict(), {})
+            name: Context(run_id, k, settings.to_config(), RecordDict(), {})
             for k, (name, settings) in enumerate(sharing_nodes(shared, partition).items())
         }
 

@@ -16,7 +16,6 @@ from flwr.supernode.runtime.run_clientapp import pull_task_input, push_message, 
 from ...core.errors import describe
 from ...core.log import log
 from ..app import client_app
-from ..processes import lower_priority
 from ..settings import NodeSettings
 from ..storage.documents import SECRET_FILE
 from .node import EXIT_SUPERNODE_LOST
@@ -52,9 +51,7 @@ def main(app: ClientApp = client_app.app) -> None:
 def _answer(stub: ClientAppIoStub, app: ClientApp, settings: NodeSettings) -> None:
     with heartbeats(stub):
         message, context, _, _ = pull_task_input(stub)
-        context.node_config = {"settings": settings.to_json()}
-        if message.metadata.message_type != "query.release":
-            lower_priority(settings.nice)
+        context.node_config = settings.to_config()
         try:
             reply = app(message, context)
         except Exception as error:
