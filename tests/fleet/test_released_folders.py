@@ -62,6 +62,7 @@ run.spec_json, run.rounds = Model.load().spec.to_json(), [{"round": 1}]
 run.arrays = {name: np.float32([k, 0.5]) for k, name in enumerate(("weights", "m_t", "v_t"))}
 run.save()
 main(["fleet", "status", "--json"])
+assert "gnuradio.phyguard" not in sys.modules, "some of this was made by the present code"
 """
 
 
