@@ -1,11 +1,12 @@
 """A run's records, as text for its operator."""
 
+from collections.abc import Mapping
 from typing import Any
 
 Record = dict[str, Any]
 
 
-def progress_text(record: Record) -> str:
+def progress_text(record: Mapping[str, Any]) -> str:
     """Describe a round, or the run's outcome."""
     if "round" in record:
         clipped = f"; scaled down {', '.join(record['clipped'])}" if record["clipped"] else ""
@@ -23,7 +24,7 @@ def progress_text(record: Record) -> str:
     return "\n".join(lines)
 
 
-def _figures(figures: Record) -> str:
+def _figures(figures: Mapping[str, Any]) -> str:
     if figures["accuracy"] is None:
         return "no held-out windows"
     alarms = (
