@@ -6,6 +6,8 @@ flags: [python]
 parameters:
 - {id: model, label: Model, dtype: file_open, default: ''}
 - {id: site, label: Site Profile, dtype: file_open, default: ''}
+- {id: background, label: Learn Background, dtype: bool, default: 'True', options: ['True', 'False'], option_labels: ['Yes', 'No'], hide: part}
+- {id: keep_background, label: Background Folder, dtype: string, default: '', hide: "${ 'none' if keep_background else 'part' }"}
 - {id: output, label: Verdict Log, dtype: file_save, default: ''}
 - {id: store, label: Model Store, dtype: string, default: '', hide: "${ 'none' if store else 'part' }"}
 - {id: store_key, label: Pinned Key, dtype: file_open, default: '', hide: "${ 'part' if store else 'all' }"}
@@ -26,7 +28,8 @@ parameters:
   hide: part
 
 inputs:
-- {domain: stream, dtype: byte, vlen: 573440}
+- {domain: stream, dtype: byte, vlen: 1130496}
+- {domain: message, id: command, optional: true}
 
 outputs:
 - {domain: message, id: verdicts, optional: true}
@@ -38,12 +41,15 @@ templates:
   imports: from gnuradio import phyguard
   make: |-
     phyguard.fedjam_classifier(model=${model}, site=${site}, output=${output}, sensor=${sensor},
-        provider=${provider}, store=${store}, store_key=${store_key}, on_error=${on_error})
+        provider=${provider}, store=${store}, store_key=${store_key}, on_error=${on_error},
+        background=${background}, keep_background=${keep_background})
 
 documentation: |-
   Judges each window: benign, a kind of jammer, unknown or no_data.
 
   Input: windows from the Window Synchronizer.
+  Input command: the symbol accept, or a pair or dict that holds it, takes what is on the air during the
+  next second for normal.
   Output verdicts: a dict for each window, with its label, confidence, model and the jammer's measurements.
   Output verdicts_json: the same, as the bytes of a line of JSON. Use it for PhyGuard's own blocks, since
   GNU Radio never frees the strings of a dict.
@@ -51,7 +57,9 @@ documentation: |-
   Output alerts: a verdict on the short stretch after a sudden change, for the Event Tracker.
 
   Model: an ONNX file from phyguard train; empty for the one that is shipped.
-  Site Profile: a file from phyguard site. With it, weak and full-band jammers are found too.
+  Site Profile: a file from phyguard site. The learned background starts from it, and what it holds is benign.
+  Learn Background: learn the air and the link while running. With No, each window is judged alone.
+  Background Folder: keeps what is learned across restarts.
   Verdict Log: JSON Lines to append verdicts to; - for standard output.
   Model Store: a fleet node's folder. Each signed release that arrives there takes over between two
   windows, and the last good one loads at the start. Until there is one, Model runs.

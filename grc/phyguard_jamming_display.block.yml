@@ -16,7 +16,7 @@ parameters:
   hide: part
 
 inputs:
-- {domain: stream, label: rows, dtype: byte, vlen: 9216}
+- {domain: stream, label: rows, dtype: byte, vlen: 13312}
 - {domain: message, id: verdicts}
 - {domain: message, id: health, optional: true}
 

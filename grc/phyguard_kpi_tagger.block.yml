@@ -17,11 +17,11 @@ parameters:
   hide: part
 
 inputs:
-- {domain: stream, label: rows, dtype: byte, vlen: 9216}
+- {domain: stream, label: rows, dtype: byte, vlen: 13312}
 - {domain: message, id: kpi, optional: true}
 
 outputs:
-- {domain: stream, label: rows, dtype: byte, vlen: 9216}
+- {domain: stream, label: rows, dtype: byte, vlen: 13312}
 - {domain: message, id: done, optional: true}
 
 asserts:

@@ -36,7 +36,7 @@ inputs:
 - {domain: stream, dtype: complex}
 
 outputs:
-- {domain: stream, label: rows, dtype: byte, vlen: 9216}
+- {domain: stream, label: rows, dtype: byte, vlen: 13312}
 
 asserts:
 - ${ 0.5e6 <= samp_rate <= 61.44e6 }

@@ -21,7 +21,7 @@ parameters:
   hide: part
 
 inputs:
-- {domain: stream, dtype: byte, vlen: 573440}
+- {domain: stream, dtype: byte, vlen: 1130496}
 - {domain: message, id: label, optional: true}
 
 outputs:

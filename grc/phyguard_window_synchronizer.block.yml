@@ -24,10 +24,10 @@ parameters:
   hide: part
 
 inputs:
-- {domain: stream, label: rows, dtype: byte, vlen: 9216}
+- {domain: stream, label: rows, dtype: byte, vlen: 13312}
 
 outputs:
-- {domain: stream, label: windows, dtype: byte, vlen: 573440}
+- {domain: stream, label: windows, dtype: byte, vlen: 1130496}
 
 asserts:
 - ${ window_s > 0 }

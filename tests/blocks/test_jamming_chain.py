@@ -139,7 +139,7 @@ def test_a_stuck_sink_sheds_the_oldest_live_windows_and_none_on_replay(live):
     assert (seen == everything) != live
 
 
-def test_verdicts_reach_the_port_and_a_change_of_gain_sets_the_profile_aside(tmp_path):
+def test_verdicts_reach_the_port_and_a_reported_change_of_gain_is_compensated(tmp_path):
     learn_site(windows_of(source(quiet(2), [(0, "rx_gain", 30.0)]))).save(tmp_path / "site.json")
     samples = quiet(1.5, seed=1)
     samples[500_000:1_000_000] += 0.005 * carrier(500_000, 0.2)
@@ -158,7 +158,7 @@ def test_verdicts_reach_the_port_and_a_change_of_gain_sets_the_profile_aside(tmp
         ("single_tone", 30, "roof"),
         ("benign", 50, "roof"),
     ]
-    assert "gain 30 dB, not 50 dB" in pmt.to_python(health.get_message(0))["message"]
+    assert not health.num_messages()
 
 
 SCRIPT = """

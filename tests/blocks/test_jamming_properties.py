@@ -4,7 +4,7 @@ import numpy as np
 from air import KINDS, jammer
 from gnuradio import blocks, gr, phyguard
 from gnuradio.phyguard.flowgraphs.runner import run
-from gnuradio.phyguard.jamming.judge import judge
+from gnuradio.phyguard.jamming.detector import Detector
 from gnuradio.phyguard.kpi.logs.reader import read_log
 from gnuradio.phyguard.kpi.logs.replay import LogReplay
 from gnuradio.phyguard.models.model import Model
@@ -58,7 +58,8 @@ def test_blocks_agree_with_the_plain_classes_however_the_stream_is_cut(
     write_scene(tmp_path, seed, rate, breaks)
     kpis = LogReplay(read_log(tmp_path / "kpi.csv"), "log")
     windows = recording_windows(open_recording(tmp_path / "air"), kpis, hop_s=hop_s, fft_size=size)
-    expected = [judge(window, MODEL) | {"sensor": None} for window in windows]
+    detector = Detector(MODEL)
+    expected = [detector.judge(window) | {"sensor": None} for window in windows]
 
     verdicts, top = [], gr.top_block()
     cutter, tagger = blocks.copy(gr.sizeof_gr_complex), phyguard.kpi_tagger(tmp_path / "kpi.csv")

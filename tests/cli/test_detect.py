@@ -38,7 +38,7 @@ def test_a_simulated_scene_is_judged_as_it_is_annotated_and_repeatably(cli, scen
     assert [(e["kind"], e["start"]) for e in events if e["event"] == "end"] == list(
         zip(truth[1:], [1, 2, 3, 4], strict=True)
     )
-    assert "runs on" in result.log and "full-band noise" in result.log
+    assert "runs on" in result.log
     assert cli(*command).out == result.out
 
 

@@ -142,13 +142,6 @@ def test_a_spoofing_event_is_raised_by_the_confirming_packet(timed, raised_s):
 
 
 @HOPS
-def test_a_jammer_just_after_a_glitch_has_its_own_start_and_delay(hop_s):
-    alone = track(jamming_verdicts([(3, 6, "sweep")], 9, hop_s))
-    assert track(jamming_verdicts([(2.1, 2.12, "pulse"), (3, 6, "sweep")], 9, hop_s)) == alone
-    assert track(jamming_verdicts([(2.1, 2.12, "pulse"), (3.1, 3.12, "pulse")], 9, hop_s)) == []
-
-
-@HOPS
 def test_bursts_that_keep_coming_are_one_event(hop_s):
     ((_, start_s, _),) = spans(
         track(jamming_verdicts([(n, n + 0.1, "pulse") for n in range(1, 8)], 12, hop_s))

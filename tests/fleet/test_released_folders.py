@@ -15,7 +15,7 @@ from gnuradio.phyguard.fleet.storage.bundle import Bundle
 from gnuradio.phyguard.fleet.storage.node_folder import enrol
 from gnuradio.phyguard.fleet.storage.runs import Run
 from gnuradio.phyguard.fleet.storage.server_folder import Fleet
-from gnuradio.phyguard.jamming.judge import check_fit
+from gnuradio.phyguard.jamming.network import check_fit
 from gnuradio.phyguard.models.store import ModelStore, StoreWatcher
 from support import ROOT
 

@@ -1,4 +1,3 @@
-import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +7,6 @@ from gnuradio.phyguard.jamming.judge import judge
 from gnuradio.phyguard.jamming.site import learn_site
 from gnuradio.phyguard.kpi.schema import INDEX
 from gnuradio.phyguard.models.model import Model
-from gnuradio.phyguard.simulate.examples import simulate_examples
 from gnuradio.phyguard.simulate.iq import Scene
 from gnuradio.phyguard.simulate.receiver import digitise
 
@@ -99,17 +97,6 @@ def test_hopping_is_not_benign_with_a_profile_whatever_the_network_says(model, c
     deaf.spec = replace(deaf.spec, alarm_probability=1.0)
     assert verdict(samples, deaf, site)["label"] == "unknown"
     assert verdict(clean, deaf, site)["label"] == "benign"
-
-
-def test_a_blind_sensor_alarms_from_kpis_or_says_no_data(model):
-    labels = set()
-    for example in itertools.islice(simulate_examples(77, "paper"), 120):
-        blind = replace(example.window, frames=example.window.frames * 0)
-        result = judge(blind, model)
-        assert result["modalities"] == ["kpi"]
-        assert result["jammed"] in (True, None)
-        labels.add((example.label != "benign", result["jammed"]))
-    assert {(True, True), (False, None)} <= labels
 
 
 def test_bad_kpis_alone_do_not_outvote_a_clean_spectrum(model, cell):

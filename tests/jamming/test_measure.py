@@ -4,10 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from air import KINDS, carrier, chirp, windows
+from air import carrier, chirp, windows
 from gnuradio.phyguard.jamming.judge import judge
-from gnuradio.phyguard.jamming.levels import measure_levels
-from gnuradio.phyguard.jamming.measure import measure_interference
 from gnuradio.phyguard.jamming.site import learn_site
 from gnuradio.phyguard.models.model import Model
 from gnuradio.phyguard.simulate.examples import simulate_examples
@@ -26,15 +24,15 @@ def awkward_windows():
 
 
 @pytest.mark.filterwarnings("error")
-def test_any_label_on_any_window_gives_measurements_within_bounds():
+def test_any_window_gives_measurements_within_bounds():
     model = Model.load()
     for window in (window for window in awkward_windows() if window.has_spectrum):
         itself = learn_site([replace(window, coverage=1.0)], least_s=0)
         for site in (None, itself):
-            json.dumps(judge(window, model, site), allow_nan=False)
-            for label in (*KINDS, "unknown"):
-                found = measure_interference(window, measure_levels(window), label, site)
-                json.dumps(found, allow_nan=False)
+            verdict = judge(window, model, site)
+            json.dumps(verdict, allow_nan=False)
+            assert not (site and verdict["jammed"]), verdict
+            for found in verdict["interferers"]:
                 assert abs(found["offset_hz"]) <= window.rate_hz / 2 + 1
                 assert 0 < found["bandwidth_hz"] <= window.rate_hz + 1
                 assert 0 <= found["duty_cycle"] <= 1
@@ -42,5 +40,5 @@ def test_any_label_on_any_window_gives_measurements_within_bounds():
 
 def test_a_sweep_that_fills_the_band_has_no_level_without_a_profile():
     (window,) = windows(chirp(COUNT, 0, 1, 173), 1e6)
-    found = measure_interference(window, measure_levels(window), "sweep", None)
+    found = judge(window, Model.load())["interference"]
     assert (found["bandwidth_hz"], found["excess_db"]) == (1e6, None)

@@ -4,8 +4,6 @@ from air import KINDS, jammer, noise, windows
 from gnuradio.phyguard.core.jsonlines import to_line
 from gnuradio.phyguard.jamming.columns import ranked, rhythms
 from gnuradio.phyguard.jamming.judge import judge
-from gnuradio.phyguard.jamming.levels import measure_levels
-from gnuradio.phyguard.jamming.measure import measure_interference
 from gnuradio.phyguard.jamming.site import learn_site
 from gnuradio.phyguard.kpi.resample import Downsampler
 from gnuradio.phyguard.kpi.timed import WIDTH, TimedSamples
@@ -68,8 +66,6 @@ def test_any_samples_get_a_verdict_and_a_measurement(seed, stretches):
     for profile in (None, site):
         assert (judge(window, MODEL, profile)["label"] != "no_data") == window.has_spectrum
         to_line(judge(window, MODEL, profile))  # which refuses NaN
-        for label in (*KINDS, "unknown") if window.has_spectrum else ():
-            to_line(measure_interference(window, measure_levels(window), label, profile))
 
 
 @given(seeds, st.integers(1, 256))

@@ -79,7 +79,7 @@ def test_pooling_keeps_a_rows_header_and_items_suit_gnu_radio():
     header = pool_rows(rows)
     assert header["index"].tolist() == [0, 1, 2, 3]
     assert header["last"].tolist() == [False, False, False, True]
-    assert ROW.itemsize == 9216
+    assert ROW.itemsize == 13312
 
 
 @pytest.mark.parametrize(

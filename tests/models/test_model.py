@@ -4,7 +4,7 @@ import onnx
 import onnxruntime
 import pytest
 from gnuradio.phyguard.core.errors import ModelError
-from gnuradio.phyguard.jamming.judge import check_fit
+from gnuradio.phyguard.jamming.network import check_fit
 from gnuradio.phyguard.models.model import DEFAULT_MODEL, PROVIDERS, Model
 
 

@@ -2,7 +2,7 @@ from functools import partial
 
 import pytest
 from gnuradio.phyguard.core.errors import InputError, ModelError
-from gnuradio.phyguard.jamming.judge import check_fit
+from gnuradio.phyguard.jamming.network import check_fit
 from gnuradio.phyguard.models import signing
 from gnuradio.phyguard.models.signing import sign
 from gnuradio.phyguard.models.store import ModelStore, StoreWatcher

@@ -16,7 +16,8 @@ from gnuradio.phyguard.core.errors import InputError, ModelError, PhyGuardError
 from gnuradio.phyguard.fleet.operations.status import node_states
 from gnuradio.phyguard.fleet.storage.bundle import Bundle
 from gnuradio.phyguard.fleet.storage.server_folder import Fleet
-from gnuradio.phyguard.jamming.judge import check_fit, judge
+from gnuradio.phyguard.jamming.judge import judge
+from gnuradio.phyguard.jamming.network import check_fit
 from gnuradio.phyguard.models.model import Model
 from gnuradio.phyguard.models.signing import sign, verify
 from gnuradio.phyguard.models.spec import ModelSpec

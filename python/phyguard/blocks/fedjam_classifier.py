@@ -4,21 +4,24 @@ import socket
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import cast
+from typing import Any
+
+import pmt
 
 from ..core.errors import InputError
 from ..core.files import PathLike
 from ..core.jsonlines import JsonLinesWriter
 from ..core.log import log
 from ..core.records import JammingVerdict
+from ..jamming.detector import Detector
 from ..jamming.health import HealthMonitor
-from ..jamming.judge import check_fit, judge, warm_up
-from ..jamming.levels import measure_levels
+from ..jamming.network import check_fit
 from ..jamming.site import SiteProfile
+from ..jamming.warm_up import warm_up
 from ..jamming.window import Window
 from ..models.model import Model
 from .runtime.messages import output_port, verdict_ports
-from .runtime.names import ALERTS, HEALTH
+from .runtime.names import ALERTS, COMMAND, HEALTH
 from .runtime.window_sink import WindowSink
 
 
@@ -26,10 +29,11 @@ class fedjam_classifier(WindowSink):
     """Publishes each window's verdict on ``verdicts`` and ``verdicts_json``.
 
     Early judgements of a sudden change go to ``alerts``, and the sensor's own problems to ``health``.
+    The message ``accept`` on port ``command`` does what ``accept()`` does.
 
     Args:
         model: an ONNX file of ours, or a loaded one; empty for the default.
-        site: a site profile; empty for none.
+        site: a site profile for the learned background to start from; empty for none.
         output: a JSON Lines file to append verdicts to; ``-`` for standard output.
         sensor: this sensor's name in verdicts; live, it defaults to the host's.
         provider: ``auto``, ``tensorrt``, ``cuda`` or ``cpu``.
@@ -37,7 +41,11 @@ class fedjam_classifier(WindowSink):
         store: a fleet node's folder. Each good release in it takes over from ``model``, between two windows.
         store_key: the public key that releases must be signed with; empty for the one in ``store``.
         on_alert: called with each alert, from the same thread.
+        background: whether to learn the air and the link while running. False judges each window alone.
+        keep_background: a folder in which what is learned outlasts the flowgraph.
     """
+
+    takes_early = True
 
     def __init__(
         self,
@@ -51,6 +59,8 @@ class fedjam_classifier(WindowSink):
         store: PathLike = "",
         store_key: PathLike = "",
         on_alert: Callable[[JammingVerdict], None] | None = None,
+        background: bool = True,
+        keep_background: PathLike = "",
     ) -> None:
         super().__init__("FedJam Classifier", on_error)
         self.model = model if isinstance(model, Model) else Model.load(model, provider)
@@ -67,12 +77,15 @@ class fedjam_classifier(WindowSink):
             raise InputError(f"the pinned key {store_key} needs a model store to check")
         self.site = SiteProfile.load(site) if site else None
         self._site_path, self.sensor = site, sensor
+        self.detector = Detector(self.model, self.site, background, keep_background)
         self._output = JsonLinesWriter(output)
         self.on_verdict, self.on_alert = on_verdict, on_alert
         self._health = HealthMonitor()
         self._judged = self._shed_seen = 0
         self._publish = verdict_ports(self)
         self._publish_alert, self._publish_health = output_port(self, ALERTS), output_port(self, HEALTH)
+        self.message_port_register_in(COMMAND)
+        self.set_msg_handler(COMMAND, self.handle_command)
         self.prepare()  # compiling holds the interpreter's lock, so it must be over before the radio starts
 
     def start(self) -> bool:
@@ -84,38 +97,48 @@ class fedjam_classifier(WindowSink):
         if self._watcher:
             self._watcher.stop()
         super().stop()
+        self.detector.close()
         self._output.close()
         return True
 
     def prepare(self) -> None:
-        warm_up(self.model, self.site)
+        warm_up(self.model)
+
+    def accept(self) -> None:
+        """Take what is on the air during the next second for normal."""
+        self.detector.accept()
+
+    def handle_command(self, message: Any) -> None:
+        """A button sends a pair, and other blocks a symbol or a dict."""
+        command = pmt.to_python(message)
+        words = [*command, *command.values()] if isinstance(command, dict) else command
+        if any(
+            isinstance(word, str) and word == "accept"
+            for word in (words if isinstance(words, (list, tuple)) else [words])
+        ):
+            self.accept()
+        else:
+            log.warning("%s knows only the command accept, not %.60r", self.name(), command)
 
     def take(self, window: Window) -> None:
         if self._swap():
             log.info(
                 "at %g s: release %d takes over, as model %s", window.start_s, self._release, self.model.id
             )
-        site, refusal = self.site, None
-        if site and (difference := site.mismatch_with(window)):
-            site, refusal = (
-                None,
-                f"the site profile does not apply: {self._site_path} was learned with {difference}",
-            )
-            if not self._judged:
-                raise InputError(f"{refusal}; learn one for these settings with phyguard site")
-        levels = measure_levels(window) if window.has_spectrum else None
-        verdict = cast(JammingVerdict, judge(window, self.model, site, levels))
+        self.detector.model = self.model
+        if not self._judged and self.site and (difference := self.site.mismatch_with(window)):
+            raise InputError(f"{self._refusal(difference)}; learn one for these settings with phyguard site")
+        if not window.early:
+            self._judge(window)
+        elif alert := self.detector.alert(window):
+            self._publish_alert(self._signed(alert, window))
+            if self.on_alert:
+                self.on_alert(alert)
+
+    def _judge(self, window: Window) -> None:
+        verdict = self._signed(self.detector.judge(window), window)
         if not self._judged:
             self._announce()
-        verdict["sensor"] = self.sensor or (socket.gethostname() if window.live else None)
-        if self._watcher:
-            verdict["release"] = self._release
-        if window.live:
-            verdict |= {
-                "latency_ms": round(1e3 * (time.monotonic() - window.released_s), 2),
-                "shed": self.shed,
-                "lost": window.number - self._judged,
-            }
         self._judged += 1
         self._publish(verdict)
         self._output.write(verdict, wait=not window.live)
@@ -126,22 +149,32 @@ class fedjam_classifier(WindowSink):
             f"windows are being shed: the classifier cannot keep up ({self.shed} so far), so lengthen the hop"
         )
         shedding, self._shed_seen = self.shed > self._shed_seen, self.shed
+        difference = self.site.mismatch_with(window, gain=False) if self.site else None
+        assert self.detector.latest
         for event in self._health.update(
             window,
-            levels,
-            site,
-            site_profile=refusal,
+            self.detector.latest.levels,
+            self.site if self.site and not self.site.mismatch_with(window) else None,
+            gain_step=self.detector.gain_step,
+            link_degraded=self.detector.link_trouble,
+            site_profile=difference and self._refusal(difference),
             shedding=behind if shedding else None,
             model_refused=self._watcher.refusal if self._watcher else None,
         ):
             (log.warning if event["active"] else log.info)("at %g s: %s", window.start_s, event["message"])
             self._publish_health({**event, "sensor": verdict["sensor"]})
 
-    def _alert(self, alert: JammingVerdict) -> None:
-        """Call it in order of ``end`` with the verdicts: that is the order which the Event Tracker restores."""
-        self._publish_alert(alert)
-        if self.on_alert:
-            self.on_alert(alert)
+    def _signed(self, verdict: JammingVerdict, window: Window) -> JammingVerdict:
+        verdict["sensor"] = self.sensor or (socket.gethostname() if window.live else None)
+        if self._watcher:
+            verdict["release"] = self._release
+        if window.live:
+            verdict["latency_ms"] = round(1e3 * (time.monotonic() - window.released_s), 2)
+            verdict["shed"], verdict["lost"] = self.shed, window.number - self._judged
+        return verdict
+
+    def _refusal(self, difference: str) -> str:
+        return f"the site profile does not apply: {self._site_path} was learned with {difference}"
 
     def _swap(self) -> bool:
         newest = self._watcher.current if self._watcher else None
@@ -154,11 +187,3 @@ class fedjam_classifier(WindowSink):
         log.info(
             "model %s runs on %s", self.model.id, self.model.provider.upper().replace("TENSORRT", "TensorRT")
         )
-        if not self.site:
-            log.info(
-                "there is no site profile, so full-band noise and weak jammers can be missed (see phyguard site)"
-            )
-        elif not self.model.spec.uses_site:
-            log.warning(
-                "this model was trained without site profiles, so the profile only finds what is unknown"
-            )

@@ -42,11 +42,11 @@ class window_synchronizer(Guarded, gr.basic_block):
             name="Window Synchronizer", in_sig=[as_bytes(ROW)], out_sig=[as_bytes(WINDOW)], on_error=on_error
         )
         self._synchronizer = Synchronizer(
-            window_s, hop_s or None, Downsampler(kpi_steps, pooling, kpi_hold_s)
+            window_s, hop_s or None, Downsampler(kpi_steps, pooling, kpi_hold_s), early=True
         )
         self._ready: deque[Window] = deque()
         self.set_tag_propagation_policy(gr.TPP_DONT)
-        self.set_min_output_buffer(6)
+        self.set_min_output_buffer(4)
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
         return [0 if self._ready else 1]  # asking for input would drop the last windows of a recording

@@ -25,7 +25,19 @@ if TYPE_CHECKING:
     from ..service.spoofing import SpoofingSettings
 
 _OPTIONS_OF_ONE_CHAIN = {
-    "jamming": ("site", "store", "store_key", "window", "hop", "fft_size", "dc_offset", "kpi", "kpi_source"),
+    "jamming": (
+        "site",
+        "no_background",
+        "keep_background",
+        "store",
+        "store_key",
+        "window",
+        "hop",
+        "fft_size",
+        "dc_offset",
+        "kpi",
+        "kpi_source",
+    ),
     "spoofing": ("address", "preamble", "calibration", "keeps_phase"),
 }
 
@@ -75,10 +87,16 @@ def run(args: argparse.Namespace) -> int:
                 inputs=paths_from(args, but=output_keys()),
             )
             try:
-                serve(settings, stop)
+                with handling([signal.SIGUSR1], lambda _: _accept(settings.chain)):
+                    serve(settings, stop)
             except ShutdownBlocked as blocked:
                 os._exit(1 if blocked.failure else 0)
     return 0
+
+
+def _accept(chain: "JammingSettings | SpoofingSettings") -> None:
+    if classifier := getattr(chain, "classifier", None):
+        classifier.accept()
 
 
 def _chain_name(args: argparse.Namespace) -> str:

@@ -1,8 +1,8 @@
 """``phyguard site``: learns a site profile from clean air."""
 
 import argparse
-from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 from ..core.errors import InputError
 from ..core.log import log
@@ -12,6 +12,7 @@ from .options.live import add_live_options, live_feed_from
 from .printing import add_json_option, results
 
 _LIVE_S = 30.0
+_MOST_TOLD = 5
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,10 +34,8 @@ def run(args: argparse.Namespace) -> int:
     from ..core.files import refuse_overwrite
     from ..flowgraphs.jamming import each_window
     from ..flowgraphs.radio import Radio
-    from ..jamming.judge import classify
-    from ..jamming.site import SiteLearner
+    from ..jamming.survey import Survey
     from ..jamming.window import Window
-    from ..models.labels import BENIGN, NO_DATA
     from ..models.model import Model
 
     recordings = [recording_from(path, args) for path in args.recordings]
@@ -51,27 +50,31 @@ def run(args: argparse.Namespace) -> int:
             raise InputError("give recordings of clean air, or --freq and --rate to listen with a radio")
         args.gain = Radio.gain_db if args.gain is None else args.gain
         feeds = [replace(live_feed_from(args), duration_s=args.duration or _LIVE_S)]
-    learner, model, jammed = SiteLearner(), Model.load(), Counter[bool]()
+    survey, names = Survey(Model.load()), args.recordings or ["the radio"]
     total_s = sum(recording.duration_s for recording in recordings) or feeds[0].duration_s
     with (
         results(args.json, "learned {seconds:g} s of clean air into {path}".format_map) as show,
         tqdm(total=round(total_s / 0.5), unit=" windows", disable=None, leave=False, delay=2) as progress,
     ):
 
-        def take(window: Window) -> None:
-            learner.add(window)
-            jammed[classify(window, model)[0] not in (BENIGN, NO_DATA)] += 1
+        def take(name: str, window: Window) -> None:
+            survey.add(window, name)
             progress.update()
 
-        if not all(each_window(feed, take) for feed in feeds):
+        if not all(each_window(feed, partial(take, name)) for name, feed in zip(names, feeds, strict=True)):
             return 130
-        profile = learner.profile()
+        profile = survey.learner.profile()
         profile.save(args.output)
-        if jammed[True]:
+        if survey.jammed:
             log.warning(
                 "%d of %d windows look jammed; whatever is in them now counts as normal",
-                jammed[True],
-                jammed.total(),
+                survey.jammed,
+                survey.windows,
+            )
+        if odd := [f"{start_s:g} to {end_s:g} s of {name}" for name, start_s, end_s in survey.odd_parts()]:
+            log.warning(
+                "a part of the input differs from the rest: %s. If that was a jammer, learn again without it",
+                ", ".join(odd[:_MOST_TOLD]) + f" and {len(odd) - _MOST_TOLD} more" * (len(odd) > _MOST_TOLD),
             )
         show({"path": args.output, "seconds": round(profile.seconds, 2)})
     return 0

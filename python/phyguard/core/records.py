@@ -21,6 +21,10 @@ class Interference(TypedDict):
     excess_db: float | None
 
 
+class Interferer(Interference):
+    label: str
+
+
 class _AddedByClassifier(TypedDict, total=False):
     sensor: str | None
     release: int | None  # with a model store
@@ -43,8 +47,8 @@ class JammingVerdict(_AddedByClassifier):
     modalities: list[str]
     coverage: float
     model: str
-    interference: Interference | None  # the first of the interferers
-    interferers: list[Interference]  # strongest first
+    interference: Interferer | None  # the first of the interferers
+    interferers: list[Interferer]  # strongest first
     link: Literal["ok", "degraded"] | None  # from the KPIs alone
     power_dbfs: float | None
     clipped_share: float

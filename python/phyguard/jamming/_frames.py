@@ -1,10 +1,28 @@
 """The loop that touches every sample. Each frame is tapered, transformed and summed while it is in cache."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.compiled import compiled, compiled_long
 from ._fftw import transform
+from .rows import EXCERPT_PIECES, PIECE_SAMPLES, SLOTS
+
+EXCERPT = np.dtype(
+    [
+        ("values", "f4", 2 * EXCERPT_PIECES * PIECE_SAMPLES),
+        ("start_s", "f8"),
+        ("held", "i8"),  # values
+        ("sent", "i8"),  # pieces
+        ("cut_short", "?"),
+        ("patience", "i8"),  # rows for which the next excerpt waits for a loud frame
+        ("waits", "?"),  # every other one does, so that both rare bursts and the air between them are seen
+        ("usual_energy", "f8"),
+    ],
+    align=True,
+)
+"""The excerpt that is being taken or sent."""
 
 
 @compiled_long
@@ -18,12 +36,14 @@ def fill_rows(
     taper: NDArray[np.float32],
     full_scale: np.float32,
     plan: int,
+    excerpts: NDArray,
 ) -> int:
     """Add interleaved ``samples`` to the first row and to the zeroed ones after it; return how many are complete.
 
     ``before`` samples have come since ``start_s``, and ``carry`` keeps those of the unfinished frame.
     """
     size, rate_hz = len(taper) // 2, rows[0].settings[0]
+    excerpt = excerpts[0]
     tapered, spectrum = np.empty(2 * size, np.float32), np.empty(2 * size, np.float32)
     count, frame, held = before + len(samples) // 2, before // size, 2 * (before % size)
     for i in range(min(2 * size - held, len(samples))):
@@ -39,12 +59,19 @@ def fill_rows(
         while (frame + 1) * size <= min(end, count):
             at = 2 * (frame * size - before)
             x = carry if at < 0 else samples[at : at + 2 * size]
-            if _taper(x, taper, full_scale, tapered, row.sums):
+            energy = _taper(x, taper, full_scale, tapered, row.sums)
+            _keep(excerpt, x, energy, start_s + frame * size / rate_hz)
+            if energy:
+                left = (end - (frame + 1) * size) / (row_s * rate_hz)
+                slot = max(SLOTS - 1 - int(left * SLOTS), 0)
+                row.slot_energy[slot] += energy
+                row.slot_frames[slot] += 1
                 transform(plan, tapered.ctypes.data, spectrum.ctypes.data)
                 _add_power(spectrum, row.power, row.power2)
             frame += 1
         if end > count:
             break
+        _send(excerpt, row.piece)
     at = 2 * (frame * size - before)
     for i in range(len(samples) - at if at >= 0 else 0):
         carry[i] = samples[at + i]
@@ -52,8 +79,8 @@ def fill_rows(
 
 
 @compiled
-def _taper(x: NDArray, taper: NDArray, full_scale: np.float32, out: NDArray, sums: NDArray) -> bool:
-    """Taper a frame, add it to ``rows.SUMS``, and return whether it is usable: finite and not constant.
+def _taper(x: NDArray, taper: NDArray, full_scale: np.float32, out: NDArray, sums: NDArray) -> float:
+    """Taper a frame, add it to ``rows.SUMS``, and return its power, or 0 unless it is finite and not constant.
 
     The moments leave out the frame's mean.
     """
@@ -74,7 +101,7 @@ def _taper(x: NDArray, taper: NDArray, full_scale: np.float32, out: NDArray, sum
         fourth += power * power
     if not 1e-10 * size * (re * re + im * im) < second < 1e15 * size:
         sums[1] += 1
-        return False
+        return 0.0
     sums[0] += 1
     sums[2] += second / size
     sums[3] += (second / size) ** 2
@@ -86,7 +113,45 @@ def _taper(x: NDArray, taper: NDArray, full_scale: np.float32, out: NDArray, sum
             clipped = np.int32(clipped + (peak >= rail))
             beyond = np.int32(beyond | (peak > np.float32(1.001) * full_scale))
         sums[5] += 0 if beyond else clipped  # samples that pass full scale were never limited by it
-    return True
+    return float(second / size)
+
+
+@compiled
+def _keep(excerpt: Any, x: NDArray, energy: float, time_s: float) -> None:
+    """Add a frame to the excerpt, or begin one with it."""
+    held, loud = excerpt.held, energy > 2 * excerpt.usual_energy
+    excerpt.usual_energy += (energy - excerpt.usual_energy) / 256
+    if held == len(excerpt.values) or excerpt.cut_short or not (held or loud or excerpt.patience <= 0):
+        return
+    if not energy:
+        excerpt.cut_short = held > 0
+        return
+    if not held:
+        excerpt.start_s = time_s
+    values = excerpt.values[held:]
+    for i in range(len(x)):
+        values[i] = x[i]
+    excerpt.held += len(x)
+
+
+@compiled
+def _send(excerpt: Any, piece: Any) -> None:
+    """Put the next piece of the excerpt, if it has one, in a row that is complete."""
+    excerpt.patience -= 1
+    first, out = 2 * PIECE_SAMPLES * excerpt.sent, piece.values
+    if excerpt.held >= first + len(out):
+        values, largest = excerpt.values[first : first + len(out)], np.int32(0)
+        for bits in values.view(np.int32):  # magnitudes order as their bits do, and that vectorises
+            largest = max(largest, np.int32(bits & 0x7FFFFFFF))
+        scale = np.int32(largest).view(np.float32) / np.float32(32000)
+        inverse = np.float32(1) / scale
+        for i in range(len(out)):
+            out[i] = np.int32(values[i] * inverse)
+        excerpt.sent += 1
+        piece.start_s, piece.number, piece.scale = excerpt.start_s, excerpt.sent, scale
+    if excerpt.sent == EXCERPT_PIECES or (excerpt.cut_short and not piece.number):
+        excerpt.held, excerpt.sent, excerpt.cut_short, excerpt.waits = 0, 0, False, not excerpt.waits
+        excerpt.patience = EXCERPT_PIECES * excerpt.waits
 
 
 @compiled

@@ -68,7 +68,7 @@ def spectrum_features(window: Window, levels: Levels, site: SiteProfile | None) 
     usual_total = float(window.total(site.mean_power)) if site else levels.total
     if site:
         drift_db = min(max(float(np.sort(db[FLOOR] - site.typical_db[FLOOR])[CELLS // 4]), -3.0), 3.0)
-        excess = np.maximum(levels.power[MEAN] - site.highest_mean, 0) / np.float32(usual_total)
+        excess = np.maximum(levels.power[MEAN] - site.highest[MEAN], 0) / np.float32(usual_total)
         now, usual = (db, levels.kurtosis), (site.typical_db, site.highest_db, site.kurtosis)
         _site_channels(
             features,

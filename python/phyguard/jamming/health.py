@@ -1,9 +1,9 @@
 """Notices when the sensor itself is unwell."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from ..core.clock import format_utc
+from ..core.records import Health, health_message
 from ..core.units import format_hz, to_db
 from ..kpi.schema import INDEX
 from .levels import MEAN, PEAK, Levels
@@ -25,7 +25,7 @@ class HealthMonitor:
 
     def update(
         self, window: Window, levels: Levels | None, site: SiteProfile | None, **others: str | None
-    ) -> Iterator[dict[str, Any]]:
+    ) -> Iterator[Health]:
         """Yield the events that this window causes. ``others`` are further problems by kind: a message or None."""
         problems = {
             "no_signal": None
@@ -53,14 +53,13 @@ class HealthMonitor:
                 if changed:
                     message = f"over: {self._active.pop(kind).partition(':')[0]}"
             if changed:
-                yield {
-                    "event": "health",
-                    "kind": kind,
-                    "active": kind in self._active,
-                    "message": message,
-                    "start": window.start_s,
-                    "utc": format_utc(window.utc_s),
-                }
+                yield health_message(
+                    kind,
+                    kind in self._active,
+                    str(message),
+                    start=window.start_s,
+                    utc=format_utc(window.utc_s),
+                )
 
 
 def _clipping(window: Window) -> str | None:

@@ -32,6 +32,8 @@ class Levels:
     """Each row's total power."""
     total: float
     """Mean power without the cells at DC."""
+    whole: int
+    """The window's rows with its gaps."""
 
 
 def measure_levels(window: Window) -> Levels:
@@ -48,6 +50,7 @@ def measure_levels(window: Window) -> Levels:
         _ends(rows),
         weigh_columns(rows, window.counted / CELLS),
         float(window.total(mean)),
+        len(window.frames),
     )
 
 

@@ -4,10 +4,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.compiled import compiled
-from .rows import HEADER, ROW
+from .rows import HEADER, ROW, SLOTS
 from .window import CELLS
 
-POOLED = np.dtype([("power", "f4", CELLS), ("kurtosis", "f4", CELLS), ("envelope", "f4", 2), *HEADER])
+POOLED = np.dtype(
+    [
+        ("power", "f4", CELLS),
+        ("kurtosis", "f4", CELLS),
+        ("envelope", "f4", 2),
+        ("trace", "f4", SLOTS),
+        *HEADER,
+    ]
+)
 """A row whose statistics are those of a ``Window``."""
 
 _FROM, _TO = (record.fields[HEADER[0][0]][1] for record in (ROW, POOLED))  # type: ignore[index]
@@ -58,15 +66,18 @@ def _pool(rows: NDArray, out: NDArray) -> None:
             spread = second[c] * each / (square[c] + _TINY) - np.float32(1)
             pooled.power[c] = mean[c] * each * bins
             pooled.kurtosis[c] = max(spread, np.float32(0)) * unbiased if frames > 1 else np.float32(1)
+        for slot in range(SLOTS):
+            pooled.trace[slot] = row.slot_energy[slot] / max(row.slot_frames[slot], 1)
         scale = frames / (energy * energy + 1e-300)
         pooled.envelope[0], pooled.envelope[1] = row.sums[4] * scale, max(row.sums[3] * scale - 1, 0.0)
 
 
 @compiled
-def lay_out(pooled: NDArray, first: int, group: int, count: int) -> tuple[NDArray, NDArray, NDArray, NDArray]:
-    """Return a window's power, kurtosis, envelope and frames. Each of its rows averages ``group`` indices."""
+def lay_out(pooled: NDArray, first: int, group: int, count: int) -> tuple[NDArray, ...]:
+    """Return a window's power, kurtosis, envelope, frames and trace. Each of its rows averages ``group`` indices."""
     power, kurtosis = np.zeros((count, CELLS), np.float32), np.zeros((count, CELLS), np.float32)
     envelope, frames = np.zeros((count, 2), np.float32), np.zeros(count, np.float32)
+    trace, slots = np.zeros(count * SLOTS, np.float32), np.zeros(count * SLOTS, np.float32)
     for k in range(len(pooled)):
         frames[(pooled[k].index - first) // group] += pooled[k].sums[0]
     for k in range(len(pooled)):
@@ -75,7 +86,14 @@ def lay_out(pooled: NDArray, first: int, group: int, count: int) -> tuple[NDArra
         _add(power[t], row.power, weight)
         _add(kurtosis[t], row.kurtosis, weight)
         _add(envelope[t], row.envelope, weight)
-    return power, kurtosis, envelope, frames
+        for slot in range(SLOTS):
+            at = ((row.index - first) * SLOTS + slot) // group
+            slots[at] += row.trace[slot] > 0
+            trace[at] += row.trace[slot]
+    following = np.float32(0)
+    for at in range(len(trace) - 1, -1, -1):  # a frame also covers the slots before the one that it ends in
+        trace[at] = following = trace[at] / slots[at] if slots[at] else following
+    return power, kurtosis, envelope, frames, trace.reshape(count, SLOTS)
 
 
 @compiled

@@ -17,6 +17,19 @@ SUMS = ("frames", "dead_frames", "energy", "energy2", "fourth", "clipped")
 SETTINGS = ("rate_hz", "fft_size", "frequency_hz", "gain_db", "dc_offset_hz")
 """What must be equal for rows to be comparable. NaN is unknown."""
 
+SLOTS = 32
+"""A row's power is also kept for each 62.5 µs, to show pulses."""
+PIECE_SAMPLES, EXCERPT_PIECES = 1024, 16
+PIECE = np.dtype(
+    [
+        ("start_s", "f8"),  # the stream time of the excerpt's first sample
+        ("number", "i4"),  # from 1 in each excerpt; 0 where a row carries none
+        ("scale", "f4"),
+        ("values", "i2", 2 * PIECE_SAMPLES),  # I and Q, over ``scale``
+    ]
+)
+"""Excerpts of the IQ show a signal's structure. They travel a piece a row, so that rows stay small."""
+
 HEADER: list[Any] = [
     ("sums", "f8", len(SUMS)),
     ("settings", "f8", len(SETTINGS)),
@@ -35,7 +48,10 @@ ROW = np.dtype(
         ("power", "f4", 1024),
         ("power2", "f4", 1024),
         *HEADER,
-        ("reserved", "u1", 888),  # GNU Radio's buffers stay small only if items are multiples of 1,024 bytes
+        ("slot_energy", "f4", SLOTS),  # ΣE|x|² of the frames that end in each slot
+        ("slot_frames", "f4", SLOTS),
+        ("piece", PIECE),
+        ("reserved", "u1", 616),  # GNU Radio's buffers stay small only if items are multiples of 1,024 bytes
     ]
 )
 

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,6 +19,9 @@ from .window import CELLS, Window
 FORMAT, VERSION = "phyguard-site", 1
 MIN_CLEAN_S = 2.0
 MOST_BYTES = 10_000_000
+TRAFFIC, LINK, ACCEPTED, RHYTHM = 1, 2, 4, 8
+"""What a cell is known to hold: Wi-Fi, LTE or NR; the user's link; something like a jammer; regular bursts."""
+_REQUIRED = 10
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,22 @@ class SiteProfile:
     lowest_db: NDArray[np.float32]
     kurtosis: NDArray[np.float32]
     """2 × cells, as in ``Levels``."""
+    occupants: NDArray[np.uint8] | None = None
+    """For each cell, the sum of what it is known to hold; None where no one looked."""
+    allowed_db: NDArray[np.float32] | None = None
+    """How far ``highest_db`` may follow a drift, if it is learned while running."""
+
+    def holds(self, occupant: int) -> NDArray[np.bool_]:
+        return np.zeros(CELLS, bool) if self.occupants is None else self.occupants & occupant > 0
+
+    def shifted(self, by_db: float) -> "SiteProfile":
+        """Return the profile at a gain that is this much higher."""
+        levels = {
+            name: getattr(self, name) for name in ("typical_db", "highest_db", "lowest_db", "allowed_db")
+        }
+        return replace(
+            self, **{name: db + np.float32(by_db) for name, db in levels.items() if db is not None}
+        )
 
     def mismatch(self, rate_hz: float, fft_size: int, frequency_hz: float, gain_db: float) -> str | None:
         """Say how the settings differ from those of the profile, where both sides know them."""
@@ -52,16 +71,18 @@ class SiteProfile:
         ]
         return "; ".join(differences) or None
 
-    def mismatch_with(self, window: Window) -> str | None:
-        return self.mismatch(window.rate_hz, window.fft_size, window.frequency_hz, window.gain_db)
+    def mismatch_with(self, window: Window, gain: bool = True) -> str | None:
+        return self.mismatch(
+            window.rate_hz, window.fft_size, window.frequency_hz, window.gain_db if gain else math.nan
+        )
 
     @cached_property
     def typical(self) -> NDArray[np.float32]:
         return 10 ** (self.typical_db / 10)
 
     @cached_property
-    def highest_mean(self) -> NDArray[np.float32]:
-        return 10 ** (self.highest_db[MEAN] / 10)
+    def highest(self) -> NDArray[np.float32]:
+        return 10 ** (self.highest_db / 10)
 
     @property
     def mean_power(self) -> NDArray[np.float32]:
@@ -73,7 +94,7 @@ class SiteProfile:
             value = getattr(self, item.name)
             if isinstance(value, np.ndarray):
                 document[item.name] = value.astype(float).round(3).tolist()
-            else:
+            elif value is not None:
                 document[item.name] = None if math.isnan(value) else value
         with atomic_write(path) as file:
             file.write(json.dumps(document).encode())
@@ -86,7 +107,11 @@ class SiteProfile:
             document = json.loads(text)
             newer = document["format"] == FORMAT and document["version"] > VERSION
             if not newer:
-                values = [np.array(document[item.name], float) for item in fields(cls)]
+                values = [np.array(document[item.name], float) for item in fields(cls)[:_REQUIRED]]
+                occupants, allowed_db = (
+                    np.array(document[name], float).reshape(shape) if name in document else None
+                    for name, shape in (("occupants", CELLS), ("allowed_db", (8, CELLS)))
+                )
         except DAMAGE as error:
             raise damaged from error
         if newer:
@@ -99,11 +124,17 @@ class SiteProfile:
             np.abs(values[4:6]) < 1e12,
             np.abs(values[6:9]) <= 380,
             (values[9] >= 0) & (values[9] < 1e9),
+            occupants is None or np.isin(occupants, range(256)),
+            allowed_db is None or np.abs(allowed_db) <= 400,
         )
         if not all(map(np.all, in_range)) or np.isinf(values[:4]).any():
             raise damaged
         rate_hz, fft_size, *rest = (v.astype(np.float32) if v.ndim else float(v) for v in values)
-        return cls(rate_hz, int(fft_size), *rest)  # type: ignore[arg-type]
+        return replace(
+            cls(rate_hz, int(fft_size), *rest),  # type: ignore[arg-type]
+            occupants=None if occupants is None else occupants.astype(np.uint8),
+            allowed_db=None if allowed_db is None else allowed_db.astype(np.float32),
+        )
 
 
 class SiteLearner:
@@ -112,7 +143,11 @@ class SiteLearner:
     def __init__(self) -> None:
         self._profile: SiteProfile | None = None
 
-    def add(self, window: Window) -> None:
+    @property
+    def seconds(self) -> float:
+        return self._profile.seconds if self._profile else 0.0
+
+    def add(self, window: Window, occupants: NDArray[np.uint8] | None = None) -> None:
         """Take a window that does not overlap the others. One that is mostly gaps is left out."""
         if not window.has_spectrum or window.coverage < 0.5:
             return
@@ -136,10 +171,11 @@ class SiteLearner:
             np.maximum(old.highest_db, level_db),
             np.minimum(old.lowest_db, level_db),
             old.kurtosis + weight * (levels.kurtosis - old.kurtosis),
+            occupants if old.occupants is None or occupants is None else old.occupants | occupants,
         )
 
     def profile(self, least_s: float = MIN_CLEAN_S) -> SiteProfile:
-        seconds = self._profile.seconds if self._profile else 0.0
+        seconds = self.seconds
         if self._profile is None or seconds < least_s - 0.02:
             raise InputError(
                 f"a site profile needs {least_s:g} s of clean air or more, and there are {seconds:.2g} s "

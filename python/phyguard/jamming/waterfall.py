@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ..core.errors import InputError
 from ._fftw import plan
-from ._frames import fill_rows
+from ._frames import EXCERPT, fill_rows
 from .rows import FFT_SIZES, ROW, ROW_S, check_rate, taper
 
 
@@ -61,7 +61,7 @@ class Waterfall:
         Call this after a gap, and then change any setting.
         """
         unfinished, self._open = self._open.view(ROW), np.zeros_like(self._open)
-        self._start_s, self._count = float(time_s), 0
+        self._start_s, self._count, self._excerpt = float(time_s), 0, np.zeros(1, EXCERPT)
         self._open.view(ROW)["index"] = math.floor((time_s + 0.5 / self.rate_hz) / ROW_S)
         return unfinished[: int(unfinished["seconds"][0] > 0)]
 
@@ -88,6 +88,7 @@ class Waterfall:
             self._taper,
             self._full_scale,
             self._plan,
+            self._excerpt,
         )
         self._count += len(samples)
         self._open[:] = raw[complete]

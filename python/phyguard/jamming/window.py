@@ -2,17 +2,18 @@
 
 import functools
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..kpi.schema import NAMES
-from .rows import ROW_S
+from .rows import PIECE, PIECE_SAMPLES, ROW_S, SLOTS
 
 CELLS = 256
 """A window's frequency axis, whatever the FFT size."""
 MAX_ROWS = 256
+MAX_PIECES = 128
 MAX_KPI_STEPS = 256
 KPI_STEPS = 32
 SHORTEST_S, LONGEST_S = 0.05, 10.0
@@ -56,6 +57,12 @@ class Window:
     """``time.monotonic()`` when the synchronizer let the window go."""
     number: int = 0
     """How many windows of the stream began before this one."""
+    early: bool = False
+    """It holds only the moments since a sudden change, and comes between the windows that are due."""
+    trace: NDArray[np.float32] = field(default_factory=lambda: np.zeros((0, SLOTS), np.float32))
+    """Rows × ``SLOTS``: the power without the DC line, finer in time. Stored and drawn windows have none."""
+    pieces: NDArray = field(default_factory=lambda: np.zeros(0, PIECE))
+    """Excerpts of the IQ, as ``rows.PIECE``. Stored and drawn windows have none."""
 
     @property
     def row_s(self) -> float:
@@ -75,6 +82,22 @@ class Window:
     def counted(self) -> NDArray[np.float32]:
         """1 for each cell that counts towards levels, and 0 for those at DC."""
         return _about_dc(self.fft_size, self.dc_offset_hz / self.rate_hz)[1]
+
+    def only(self, first: int, end: int) -> "Window":
+        """Return the window with all but these rows as gaps."""
+        return self.without(np.r_[:first, end : len(self.frames)])
+
+    def without(self, rows: NDArray) -> "Window":
+        """Return the window with these rows as gaps. An excerpt ends where it meets one."""
+        frames, pieces = self.frames.copy(), self.pieces
+        frames[rows] = 0
+        gaps = np.r_[0, np.cumsum(frames == 0)]
+        from_s = pieces["start_s"] - self.start_s
+        to_s = from_s + pieces["number"] * PIECE_SAMPLES / self.rate_hz
+        first, last = (
+            (time_s / self.row_s).astype(int).clip(0, len(frames) - 1) for time_s in (from_s, to_s)
+        )
+        return replace(self, frames=frames, pieces=pieces.compress(gaps[last + 1] == gaps[first]))
 
     def total(self, power: NDArray) -> NDArray:
         """Sum per-cell ``power`` into a total, without the cells at DC."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..jamming.image import Screenshot
-from ..jamming.judge import classify
+from ..jamming.network import classify
 from ..jamming.site import SiteProfile
 from ..jamming.window import Window
 from ..models.model import Model

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from ..jamming.judge import decide
+from ..jamming.network import decide
 from ..models.labels import NO_DATA
 from ..models.spec import ModelSpec
 from ..recordings.datasets.split import Indices

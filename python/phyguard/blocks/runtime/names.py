@@ -17,6 +17,7 @@ VERDICTS = pmt.intern("verdicts")
 VERDICTS_JSON = pmt.intern("verdicts_json")
 """The same verdicts, each a u8vector of JSON. Every ``verdicts`` input takes either form."""
 ALERTS = pmt.intern("alerts")
+COMMAND = pmt.intern("command")
 EVENTS = pmt.intern("events")
 HEALTH = pmt.intern("health")
 LABEL = pmt.intern("label")

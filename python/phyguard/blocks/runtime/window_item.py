@@ -4,29 +4,32 @@ from typing import get_type_hints
 
 import numpy as np
 
-from ...jamming.window import CELLS, MAX_KPI_STEPS, MAX_ROWS, Window
+from ...jamming.rows import PIECE, SLOTS
+from ...jamming.window import CELLS, MAX_KPI_STEPS, MAX_PIECES, MAX_ROWS, Window
 from ...kpi.schema import NAMES
 
 _ARRAYS = {
-    "power": (MAX_ROWS, CELLS),
-    "kurtosis": (MAX_ROWS, CELLS),
-    "envelope": (MAX_ROWS, 2),
-    "frames": (MAX_ROWS,),
-    "kpi": (MAX_KPI_STEPS, len(NAMES)),
+    "power": ("f4", (MAX_ROWS, CELLS)),
+    "kurtosis": ("f4", (MAX_ROWS, CELLS)),
+    "envelope": ("f4", (MAX_ROWS, 2)),
+    "frames": ("f4", (MAX_ROWS,)),
+    "kpi": ("f4", (MAX_KPI_STEPS, len(NAMES))),
+    "trace": ("f4", (MAX_ROWS, SLOTS)),
+    "pieces": (f"V{PIECE.itemsize}", (MAX_PIECES,)),  # as bytes, which copy much faster than records
 }
 _SCALARS = {name: kind for name, kind in get_type_hints(Window).items() if name not in _ARRAYS}
 _FIELDS = [
-    *((name, "f4", shape) for name, shape in _ARRAYS.items()),
+    *((name, *layout) for name, layout in _ARRAYS.items()),
     ("lengths", "i8", (len(_ARRAYS),)),
     ("scalars", "f8", (len(_SCALARS),)),
 ]
-WINDOW = np.dtype([*_FIELDS, ("reserved", f"V{140 * 4096 - np.dtype(_FIELDS).itemsize}")])
+WINDOW = np.dtype([*_FIELDS, ("reserved", f"V{276 * 4096 - np.dtype(_FIELDS).itemsize}")])
 
 
 def pack(window: Window, item: np.void) -> None:
     arrays = [getattr(window, name) for name in _ARRAYS]
     for name, array in zip(_ARRAYS, arrays, strict=True):
-        item[name][: len(array)] = array
+        item[name][: len(array)] = array.view(item[name].dtype) if name == "pieces" else array
     item["lengths"] = [len(array) for array in arrays]
     item["scalars"] = [getattr(window, name) for name in _SCALARS]
 
@@ -37,4 +40,5 @@ def unpack(item: np.void) -> Window:
     scalars = {
         name: kind(value) for (name, kind), value in zip(_SCALARS.items(), item["scalars"], strict=True)
     }
+    arrays["pieces"] = arrays["pieces"].view(PIECE)
     return Window(**arrays, **scalars)

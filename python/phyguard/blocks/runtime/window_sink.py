@@ -20,18 +20,27 @@ _WAIT_S, _STOP_S = 0.02, 5.0
 class WindowSink(Guarded, gr.basic_block):
     """Subclasses give ``take``. It runs on a thread of its own, one window at a time and in order."""
 
+    takes_early = False
+    """Whether it also takes the early windows that follow a sudden change."""
+
     def __init__(self, name: str, on_error: str = "exit") -> None:
         super().__init__(name=name, in_sig=[as_bytes(WINDOW)], out_sig=None, on_error=on_error)
-        self._windows = Outbox(name, lambda window: self.guarded(self.take, window), _MOST_WAITING)
-        self._queued = 0
+        self._windows = Outbox(name, self._take_next, _MOST_WAITING)
+        self._queued = self._early_put = self._early_taken = self._early_lost = 0
 
     @property
     def shed(self) -> int:
         """How many live windows were dropped, oldest first, because ``take`` could not keep up."""
-        return self._windows.lost
+        return self._windows.lost - self._early_lost
 
     def take(self, window: Window) -> None:
         raise NotImplementedError
+
+    def _take_next(self, waiting: tuple[Window, int]) -> None:
+        window, early_before = waiting
+        self._early_lost = early_before - self._early_taken
+        self._early_taken += window.early
+        self.guarded(self.take, window)
 
     def prepare(self) -> None:
         """Runs on that thread before the first window."""
@@ -57,7 +66,9 @@ class WindowSink(Guarded, gr.basic_block):
             window = unpack(item)
             if self._windows.full and not window.live:
                 break
-            self._windows.put(window)
+            if self.takes_early or not window.early:
+                self._windows.put((window, self._early_put))
+                self._early_put += window.early
             self._queued += 1
         # The newest item stays unconsumed until all is done, so that the flowgraph cannot end before that.
         self.consume(0, max(0, self._queued - first - (not self._windows.idle)))

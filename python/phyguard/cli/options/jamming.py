@@ -29,7 +29,20 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_detector_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--site", metavar="FILE", default="", help="a site profile, from phyguard site")
+    parser.add_argument(
+        "--site", metavar="FILE", default="", help="a site profile to start from, from phyguard site"
+    )
+    parser.add_argument(
+        "--no-background",
+        action="store_true",
+        help="learn nothing while running, and judge each window alone",
+    )
+    parser.add_argument(
+        "--keep-background",
+        metavar="DIR",
+        default="",
+        help="keep what is learned in this folder, across restarts",
+    )
     add_model_options(parser)
     parser.add_argument(
         "--store",
@@ -69,7 +82,7 @@ def feed_from(source: "Recording | Radio", args: argparse.Namespace, **more: Any
 
 def classifier_from(args: argparse.Namespace) -> "fedjam_classifier":
     from ...blocks.fedjam_classifier import fedjam_classifier
-    from ...jamming.judge import check_fit
+    from ...jamming.network import check_fit
 
     classifier = fedjam_classifier(
         args.model,
@@ -78,6 +91,8 @@ def classifier_from(args: argparse.Namespace) -> "fedjam_classifier":
         provider=args.provider,
         store=args.store,
         store_key=args.store_key,
+        background=not args.no_background,
+        keep_background=args.keep_background,
     )
     check_fit(classifier.model, args.window)
     return classifier
@@ -118,8 +133,12 @@ def verdict_text(verdict: Record) -> str:
         details += [f"on {found['duty_cycle']:.0%}"] * (found["duty_cycle"] < 1)
         details += [] if found["excess_db"] is None else [f"{found['excess_db']:+.1f} dB"]
         parts.append(", ".join(details))
-    if verdict["modalities"] == ["kpi"] and verdict["jammed"]:
+    if others := verdict["interferers"][1:]:
+        parts.append(f"and {len(others)} more")
+    if verdict["jammed"] and not verdict["interferers"] and verdict["link"] == "degraded":
         parts.append("from KPIs alone")
+    elif verdict["link"] == "degraded" and not verdict["jammed"]:
+        parts.append("link degraded")
     if verdict["coverage"] < 1:
         parts.append(f"(coverage {verdict['coverage']:.0%})")
     return "  ".join(parts).rstrip()

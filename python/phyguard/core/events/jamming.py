@@ -33,45 +33,21 @@ class _Suspicion:
     """Jammed verdicts that are no event yet. ``episode`` holds those that the event will begin with."""
 
     def __init__(self, first: _Step, confirm_s: float) -> None:
-        self._confirm_s = confirm_s
-        self._evidence_s = 0.0
-        self._runs = 0  # of jammed verdicts, with clean ones between
-        self._first_end_s, self._after_burst = first.verdict["end"], False
-        self._begin_run(first)
-        self.episode = self._run
-
-    def _begin_run(self, step: _Step) -> None:
+        self._confirm_s, self._evidence_s = confirm_s, 0.0
         # The part that this window shares with a clean one was clean.
-        start_s = step.new_start_s if step.was_jammed is False else step.verdict["start"]
-        self._run, self._run_s, self._run_is_over = JammingEpisode(step.verdict, start_s), 0.0, False
-        self._runs += 1
+        start_s = first.new_start_s if first.was_jammed is False else first.verdict["start"]
+        self.episode = JammingEpisode(first.verdict, start_s)
 
     def jammed(self, step: _Step) -> bool:
         """Return whether this verdict confirms an event."""
-        if self._run_is_over:
-            self._begin_run(step)
-        else:
-            self._run.add(step.verdict)
-            self._run_s += step.new_s
-        if self.episode is not self._run:
-            self.episode.add(step.verdict)
+        self.episode.add(step.verdict)
         self._evidence_s += step.new_s
         overlapping = step.new_s < step.window_s - _SLACK_S
         needed_s = step.window_s + self._confirm_s if overlapping else max(step.window_s, self._confirm_s)
-        if not (self._after_burst and self._runs == 2):
-            return self._evidence_s >= needed_s - _SLACK_S
-        # One burst that came and went is no evidence for what follows it. Bursts that keep coming are.
-        if confirmed := self._run_s >= needed_s - _SLACK_S:
-            self.episode = self._run
-        return confirmed
+        return self._evidence_s >= needed_s - _SLACK_S
 
     def clean(self, step: _Step) -> bool:
         """Return whether any suspicion is left."""
-        if (
-            self._runs == 1
-        ):  # once its first window has passed, a burst is over rather than missed for a moment
-            self._after_burst = step.verdict["start"] >= self._first_end_s - _SLACK_S
-        self._run_is_over = True
         self._evidence_s -= step.new_s / 2  # so a jammer that is found every other window still counts
         return self._evidence_s >= -0.75 * step.new_s
 

@@ -21,7 +21,7 @@ app = ClientApp()
 @app.query("release")
 def release(message: Message, context: Context) -> Message:
     """Put the release that the message may carry into the store, and say which the store has."""
-    from ...jamming.judge import check_fit
+    from ...jamming.network import check_fit
     from ...models.store import KEY_FILE, ModelStore
 
     settings = _settings(context)

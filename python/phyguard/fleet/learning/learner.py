@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ...core.errors import InputError
-from ...jamming.judge import classify
+from ...jamming.network import classify
 from ...models.labels import KNOWN_LABELS
 from ...models.model import Model
 from ...models.spec import ModelSpec

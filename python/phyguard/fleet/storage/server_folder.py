@@ -9,7 +9,7 @@ from typing import Any
 from ...core.addresses import join_address, server_address
 from ...core.errors import InputError
 from ...core.files import PathLike
-from ...jamming.judge import check_fit
+from ...jamming.network import check_fit
 from ...models.model import DEFAULT_MODEL, Model
 from ...models.signing import Release, sign
 from ...models.store import KEY_FILE, ModelStore

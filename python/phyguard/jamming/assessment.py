@@ -1,0 +1,155 @@
+"""Joins the evidence on one window: the network's, that of the signals found, and that of the KPIs."""
+
+import math
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ..kpi.baseline import LinkFinding
+from ..models.labels import BENIGN, KINDS, KNOWN_LABELS, NO_DATA, UNKNOWN
+from ..models.model import Model
+from .levels import Levels, measure_levels
+from .model_input import kpi_input
+from .network import check_fit
+from .opinion import Opinion, ask_network, log_odds
+from .signals.readings import Readings
+from .signals.search import Findings, search, search_closely
+from .signals.signal import Signal, overlap, widest_tone
+from .site import SiteProfile
+from .weighing import Suspect, as_comb, explanation, weigh
+from .window import Window
+
+# Evidence is in log odds, with the alarm at 0.
+_PER_DB = 1.2
+"""Of a suspect's margin."""
+_SUREST = 7.0
+_EXPLAINED = -3.0
+"""The most that the network's evidence counts for when nothing on the air is suspect."""
+_FAINT = 0.7
+"""What it loses when only a close search finds anything."""
+_CORROBORATED = 1.0
+"""What the KPIs' evidence gains when something on the air is suspect too."""
+_LISTED_WITHIN = 0.01
+
+
+@dataclass(frozen=True)
+class Assessment:
+    label: str
+    probabilities: dict[str, float] | None
+    modalities: list[str]
+    link: LinkFinding
+    levels: Levels | None = None
+    findings: Findings | None = None
+    interferers: list[tuple[str, Suspect]] = field(default_factory=list)
+    """Each with its label, strongest first."""
+    firm: bool = False
+    """The signals found are enough for the alarm, without the network or the KPIs."""
+
+    @property
+    def jammed(self) -> bool | None:
+        return None if self.label == NO_DATA else self.label != BENIGN
+
+
+def assess(
+    window: Window,
+    model: Model,
+    site: SiteProfile | None = None,
+    link: LinkFinding | None = None,
+    readings: Readings | None = None,
+) -> Assessment:
+    """``readings`` saves reading the IQ of a signal again that earlier windows have shown."""
+    check_fit(model, window.window_s)
+    link, labels = link or LinkFinding(), model.spec.labels
+    from_kpis = log_odds(link.p_interference)
+    if not window.has_spectrum:
+        modalities = ["kpi"] * bool(np.count_nonzero(kpi_input(window.kpi, model.spec)))
+        if from_kpis <= 0:  # a blind sensor cannot vouch for the air
+            return Assessment(NO_DATA, None, modalities, link)
+        return Assessment(UNKNOWN, _probabilities(labels, from_kpis, {UNKNOWN: 1.0}), modalities, link)
+
+    levels = measure_levels(window)
+    findings = search(window, levels, site, readings)
+    opinion = ask_network(model, window, levels, findings.seen.reference.site, link)
+    suspects = weigh(findings.seen, findings.signals)
+    firm = [suspect for suspect in suspects if suspect.margin_db > 0]
+    benign = explanation(findings.seen, findings.signals)
+    between = _between(window, benign) if benign and opinion.is_sure and not firm else None
+    if between and (beneath := assess(between, model, site, link)).jammed:
+        return replace(beneath, levels=levels)
+    if findings.gain_db or benign:  # that is what the network has seen
+        suspects = firm
+    elif not firm and max(opinion.evidence, from_kpis + _CORROBORATED) > 0:
+        opinion = opinion if suspects else replace(opinion, evidence=opinion.evidence - _FAINT)
+        suspects = _what_the_network_means(findings, suspects, opinion)
+
+    if suspects:
+        margin_db = max(suspect.margin_db for suspect in suspects)
+        from_air = max(opinion.evidence, from_kpis + _CORROBORATED, _PER_DB * margin_db)
+    elif opinion.taught and opinion.is_sure and (site is None or findings.signals):
+        from_air = opinion.evidence
+    else:
+        from_air = min(opinion.evidence, _EXPLAINED)
+    evidence, kinds, label, interferers = max(from_air, from_kpis), opinion.kinds, BENIGN, []
+    if evidence > 0:
+        interferers = _named(findings, suspects, opinion)
+        label = interferers[0][0] if interferers else opinion.label if from_air > 0 else UNKNOWN
+        if label != opinion.label:
+            kinds = {kind: share / 5 for kind, share in kinds.items()} | {
+                label: 0.8 + kinds.get(label, 0.0) / 5
+            }
+    modalities = ["spectrogram", *["kpi"] * opinion.has_kpis]
+    probabilities = _probabilities(labels, evidence, kinds)
+    return Assessment(label, probabilities, modalities, link, levels, findings, interferers, bool(firm))
+
+
+def _what_the_network_means(findings: Findings, suspects: list[Suspect], opinion: Opinion) -> list[Suspect]:
+    """Look closer if no suspect fits its label. With no profile there is always something, so it has to fit."""
+    if not any(_fits(findings, suspect, opinion.label) for suspect in suspects):
+        suspects = suspects + weigh(findings.seen, search_closely(findings, opinion.is_sure))
+    if findings.seen.reference.site:
+        return suspects
+    return [suspect for suspect in suspects if _fits(findings, suspect, opinion.label)]
+
+
+def _named(findings: Findings, suspects: list[Suspect], opinion: Opinion) -> list[tuple[str, Suspect]]:
+    """Return the interferers. The network names the first, unless its structure has."""
+    if not suspects:
+        return []
+    guess, alarms = opinion.label, opinion.evidence > 0
+    if guess == "sweep" and opinion.is_sure and (comb := as_comb(suspects)):
+        return [(comb.label, comb)]
+    firm = [suspect for suspect in suspects if suspect.margin_db > 0]
+    main = (firm or [suspect for suspect in suspects if _fits(findings, suspect, guess)] or suspects)[0]
+    trusted = opinion.taught or (guess != UNKNOWN and not main.is_named_surely)
+    label = guess if alarms and trusted and _fits(findings, main, guess) else main.label
+    least = _LISTED_WITHIN * main.signal.power
+    others = firm if findings.seen.reference.site else [s for s in suspects if s.margin_db > -3 or s is main]
+    listed = [(label, main)]
+    for other in others:
+        # One signal can be found twice: in the lower quantiles and in the upper ones.
+        again = any(
+            other.label == known.label and overlap(other.signal, known.signal) > 0.5 for _, known in listed
+        )
+        listed += [(other.label, other)] * (not again and other.signal.power > least)
+    return listed
+
+
+def _between(window: Window, bursts: Signal) -> Window | None:
+    """Return the window with a benign signal's bursts as gaps, if it is whole and enough is left."""
+    if bursts.rows is None or not window.frames.all() or not 0 < len(bursts.rows) < 0.5 * len(window.frames):
+        return None
+    return window.without(np.unique(bursts.rows[:, None] + [-1, 0, 1]).clip(0, len(window.frames) - 1))
+
+
+def _fits(findings: Findings, suspect: Suspect, label: str) -> bool:
+    """Whether a signal could be what a label says."""
+    narrow = suspect.signal.cells <= widest_tone(findings.seen.window)
+    return label not in KINDS or label == "pulse" or narrow == (label == "single_tone")
+
+
+def _probabilities(labels: tuple[str, ...], evidence: float, kinds: dict[str, float]) -> dict[str, float]:
+    jammed = 1 / (1 + math.exp(-math.copysign(min(max(abs(evidence), 0.001), _SUREST), evidence or -1)))
+    shares = dict.fromkeys((*KNOWN_LABELS, *labels), 0.0) | {
+        kind: jammed * share for kind, share in kinds.items()
+    }
+    return {label: round(share, 4) for label, share in (shares | {BENIGN: 1 - jammed}).items()}

@@ -1,0 +1,190 @@
+"""The site profile of one tuning, learned while running."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.units import to_db
+from .assessment import Assessment
+from .levels import FLOOR, LOW, MEAN, TOP, Levels, measure_levels
+from .signals.gain import common_shift_db
+from .signals.readings import Readings
+from .signals.signal import Nature, mask_of
+from .site import ACCEPTED, LINK, RHYTHM, TRAFFIC, SiteLearner, SiteProfile
+from .weighing import is_benign
+from .window import CELLS, Window
+
+USABLE_AFTER_S = 1.0
+_TYPICAL_S, _FORGET_S = 60.0, 600.0
+"""The time constants of the typical levels, and of the extremes."""
+_ALLOWANCE_DB, _ALLOWANCE_DB_PER_S = 3.0, 6 / 86400
+"""The highest levels follow an unexplained rise only this far, so that a jammer cannot creep in."""
+_FALLEN_DB, _DC_FALLEN_DB = 3.0, 8.0
+
+
+class Background:
+    """Attributes:
+    profile: None until it is usable.
+    """
+
+    def __init__(self, seed: SiteProfile | None = None, held: SiteProfile | None = None) -> None:
+        """``seed`` is where it starts from, and what ``held`` holds is never forgotten."""
+        self.profile, self._held = seed or held, held
+        self._learner: SiteLearner | None = None if self.profile else SiteLearner()
+        self._learned_s = -math.inf
+        self.is_accepting, self.readings = False, Readings()
+
+    @property
+    def is_taking_everything(self) -> bool:
+        """Whether windows go to ``take``: in the first second, and for a second after ``accept``."""
+        return self._learner is not None
+
+    def is_due(self, window: Window) -> bool:
+        """Whether a window is fit to learn from: whole enough, and clear of the last one."""
+        fresh = not self._learned_s - window.window_s <= window.start_s < self._learned_s - 1e-6
+        return fresh and not window.early and window.has_spectrum and window.coverage >= 0.5
+
+    def accept(self) -> None:
+        self._learner, self._learned_s, self.is_accepting = SiteLearner(), -math.inf, True
+        self.readings = Readings()
+
+    def take(self, window: Window, occupants: NDArray[np.uint8]) -> None:
+        """Learn a window whatever it holds."""
+        assert self._learner
+        self._learner.add(window, occupants)
+        self._learned_s = window.start_s + window.window_s
+        if self._learner.seconds >= USABLE_AFTER_S - 0.1:
+            new, old, self._learner = self._learner.profile(0), self.profile, None
+            self.is_accepting, self.readings = False, Readings()
+            self.profile = new if old is None else _joined(old, new)
+
+    def retune_gain(self, window: Window) -> None:
+        """Follow a change of gain that the radio has reported."""
+        learner, profile = self._learner, self.profile
+        if learner and learner.seconds and learner.profile(0).mismatch_with(window):
+            self._learner = SiteLearner()
+        if not (
+            profile and window.has_spectrum and abs(change_db := window.gain_db - profile.gain_db) > 0.25
+        ):
+            return
+        if change_db < 0:  # the converter's own noise does not fall with the gain
+            fall_db = np.quantile(to_db(measure_levels(window).power[FLOOR]) - profile.typical_db[FLOOR], 0.2)
+            change_db += min(max(float(fall_db) - change_db, 0), -change_db / 2)
+        self._shift(change_db, window.gain_db)
+
+    def follow(self, window: Window, found: Assessment) -> float:
+        """Learn a benign window. Return the step of the gain that it shows, in dB, or 0."""
+        assert self.profile and found.findings and found.levels
+        self._learned_s = window.start_s + window.window_s
+        if found.findings.gain_db and found.findings.seen.window is not window:
+            return 0.0  # the next window shows the whole of the step
+        if step_db := found.findings.gain_db:
+            self._shift(step_db)
+            return step_db
+        if self._has_fallen(window, found.levels):
+            return self._follow_fall(window, found.levels)
+        self.profile = self._updated(window, found)
+        return 0.0
+
+    def _shift(self, by_db: float, gain_db: float | None = None) -> None:
+        self.profile, self._held = (
+            replace(old.shifted(by_db), gain_db=old.gain_db if gain_db is None else gain_db) if old else None
+            for old in (self.profile, self._held)
+        )
+
+    def _has_fallen(self, window: Window, levels: Levels) -> bool:
+        """If the floor or the DC line has fallen, the gain was lowered, or a jammer that was there at the start has
+        stopped. Either way the old levels would hide a jammer."""
+        assert self.profile
+        if not _fallen(window, levels, self.profile).any():
+            return False
+        may_forget = not (self._held or self.profile.holds(LINK).any())
+        return may_forget or common_shift_db(window, levels, self.profile) is not None
+
+    def _follow_fall(self, window: Window, levels: Levels) -> float:
+        assert self.profile
+        if step_db := common_shift_db(window, levels, old := self.profile):
+            self._shift(step_db)
+            return step_db
+        fallen, now_db = _fallen(window, levels, old), to_db(levels.power)
+        self.profile = replace(
+            old,
+            typical_db=np.where(fallen, now_db, old.typical_db),
+            highest_db=np.where(fallen, now_db, old.highest_db),
+            lowest_db=np.where(fallen, now_db, old.lowest_db),
+            allowed_db=np.where(fallen, now_db + np.float32(_ALLOWANCE_DB), _allowed_db(old)),
+        )
+        return 0.0
+
+    def _updated(self, window: Window, found: Assessment) -> SiteProfile:
+        assert self.profile and found.findings and found.levels
+        old, now_db, seconds = self.profile, to_db(found.levels.power), window.coverage * window.window_s
+        allowed_db = _allowed_db(old) + np.float32(_ALLOWANCE_DB_PER_S * seconds)
+        occupants, passing = old.occupants, np.zeros(CELLS, bool)
+        for signal in found.findings.signals:
+            cells = mask_of(signal.band, CELLS, 2 + signal.cells // 8)
+            if signal.nature == Nature.PACKETS:  # a jammer on their channel must still be new
+                passing |= cells
+            elif signal.nature != Nature.UNCLEAR and is_benign(found.findings.seen, signal):
+                if signal.nature == Nature.MODULATED and not old.holds(LINK)[signal.band].any():
+                    passing |= cells
+                    continue
+                own = (
+                    cells & (now_db > to_db(0.2 * signal.power * CELLS / signal.cells))
+                    | cells & signal.continuous
+                )
+                allowed_db = np.where(
+                    own, np.maximum(allowed_db, now_db + np.float32(_ALLOWANCE_DB)), allowed_db
+                )
+                if occupants is not None and signal.nature == Nature.TRAFFIC:
+                    occupants = occupants | cells * np.uint8(TRAFFIC)
+        now_db = np.where(passing, old.typical_db, np.minimum(now_db, allowed_db))
+        weight = np.float32(seconds / min(old.seconds + seconds, _TYPICAL_S))
+        typical_db = old.typical_db + weight * (now_db - old.typical_db)
+        fading = np.float32(seconds / _FORGET_S) * ~old.holds(LINK | ACCEPTED)
+        highest_db = np.maximum(old.highest_db + fading * (typical_db - old.highest_db), now_db)
+        if self._held:
+            highest_db = np.maximum(highest_db, self._held.highest_db)
+        return replace(
+            old,
+            frequency_hz=window.frequency_hz if math.isnan(old.frequency_hz) else old.frequency_hz,
+            gain_db=window.gain_db if math.isnan(old.gain_db) else old.gain_db,
+            seconds=old.seconds + seconds,
+            typical_db=typical_db,
+            highest_db=highest_db,
+            lowest_db=np.minimum(old.lowest_db + fading * (typical_db - old.lowest_db), now_db),
+            kurtosis=old.kurtosis + weight * ~passing * (found.levels.kurtosis - old.kurtosis),
+            occupants=occupants,
+            allowed_db=np.minimum(allowed_db, highest_db + np.float32(_ALLOWANCE_DB)),
+        )
+
+
+def _fallen(window: Window, levels: Levels, profile: SiteProfile) -> NDArray[np.bool_]:
+    """Return the cells that have fallen with the floor, or else those of a DC line that has."""
+    usual_db, now_db = profile.typical_db[LOW], to_db(levels.power[[LOW, TOP]])
+    fall_db, quiet = usual_db - now_db[0], usual_db <= np.partition(usual_db, CELLS // 4)[CELLS // 4]
+    if fall_db[quiet].mean() > _FALLEN_DB:
+        return (fall_db > _FALLEN_DB) & ~profile.holds(ACCEPTED)
+    dc_fall_db = (profile.lowest_db[FLOOR] - now_db[1]) * (window.dc_distance < 0.02)
+    return (dc_fall_db > _FALLEN_DB) & (dc_fall_db.max() > _DC_FALLEN_DB) & ~profile.holds(ACCEPTED)
+
+
+def _allowed_db(profile: SiteProfile) -> NDArray[np.float32]:
+    return (
+        profile.highest_db + np.float32(_ALLOWANCE_DB) if profile.allowed_db is None else profile.allowed_db
+    )
+
+
+def _joined(old: SiteProfile, new: SiteProfile) -> SiteProfile:
+    """Return the profile that holds both, and in which the new is typical."""
+    assert new.occupants is not None
+    risen = new.typical_db[MEAN] > old.highest_db[MEAN] + 3
+    kept = np.full(CELLS, TRAFFIC | RHYTHM, np.uint8) if old.occupants is None else old.occupants
+    return replace(
+        new,
+        highest_db=np.maximum(old.highest_db, new.highest_db),
+        lowest_db=np.minimum(old.lowest_db, new.lowest_db),
+        occupants=kept | new.occupants | risen * np.uint8(ACCEPTED),
+    )

@@ -1,0 +1,131 @@
+"""The jamming detector: judges each window against what it has learned of the air and of the link."""
+
+from dataclasses import replace
+
+from ..core.errors import InputError
+from ..core.files import PathLike
+from ..core.log import log
+from ..core.records import JammingVerdict
+from ..core.units import format_hz, format_rough_hz
+from ..kpi.baseline import LinkBaseline
+from ..models.labels import BENIGN
+from ..models.model import Model
+from .assessment import Assessment, assess
+from .background import Background
+from .backgrounds import Backgrounds
+from .judge import verdict_of
+from .occupants import link_in, occupants_of
+from .site import SiteProfile
+from .window import CELLS, Window, cell_offsets
+
+
+class Detector:
+    """Takes the windows of one stream, in order.
+
+    Args:
+        site: seeds the background of its tuning. What it holds stays benign.
+        learn: False judges each window alone, or against ``site`` as it is.
+        keep: a folder in which the backgrounds outlast the program.
+
+    Attributes:
+        model: may be replaced between windows.
+        latest: the evidence behind the last verdict.
+    """
+
+    def __init__(
+        self,
+        model: Model | None = None,
+        site: SiteProfile | None = None,
+        learn: bool = True,
+        keep: PathLike = "",
+    ) -> None:
+        if keep and not learn:
+            raise InputError("a background that is switched off cannot be kept: give only one of the two")
+        self.model, self._learns = model or Model.load(), learn
+        self._backgrounds, self._link = Backgrounds(site, keep), LinkBaseline()
+        self._accepting = self._told_of_link = False
+        self._alerted_s = -1.0
+        self.latest: Assessment | None = None
+        self._gain_step_db = 0.0
+
+    @property
+    def gain_step(self) -> str | None:
+        """Say that the last window showed an unreported step of the gain."""
+        if not self._gain_step_db:
+            return None
+        return f"everything changed together: by {self._gain_step_db:+.0f} dB, which is taken for a step of the gain"
+
+    @property
+    def link_trouble(self) -> str | None:
+        """Say why the link is degraded, unless that is the work of a jammer."""
+        if not self.latest or self.latest.jammed or self.latest.link.link != "degraded":
+            return None
+        return f"the link is degraded: {self.latest.link.reason}"
+
+    def accept(self) -> None:
+        """Take what is on the air during the next second for normal. It may be called from any thread."""
+        self._accepting = True
+
+    def judge(self, window: Window) -> JammingVerdict:
+        background, end_s = self._background_for(window), window.start_s + window.window_s
+        if self._accepting:
+            self._accepting = False
+            background.accept()
+            self._link.accept()
+            log.info("at %g s: what is on the air now is accepted as normal", window.start_s)
+        link = self._link.judge(window.kpi, window.start_s, end_s) if self._learns else None
+        accepting = background.is_accepting
+        profile = None if background.is_taking_everything else background.profile
+        found = assess(window, self.model, profile, link, background.readings if self._learns else None)
+        self._gain_step_db = 0.0
+        if background.is_due(window):
+            if background.is_taking_everything and (accepting or (self._learns and not found.jammed)):
+                background.take(window, occupants_of(found))
+                self._tell_of_link(window, found)
+            elif self._learns and not found.jammed:
+                self._gain_step_db = background.follow(window, found)
+                self._backgrounds.save_now_and_then(end_s)
+        if accepting and found.probabilities:
+            probabilities = dict.fromkeys(found.probabilities, 0.0) | {BENIGN: 1.0}
+            found = replace(found, label=BENIGN, probabilities=probabilities, interferers=[])
+        if self._learns and not found.jammed:
+            self._link.learn(window.kpi, window.start_s, end_s)
+        self.latest = found
+        return verdict_of(window, self.model, found)
+
+    def alert(self, window: Window) -> JammingVerdict | None:
+        """Judge an early window. Return an alert only if its signals leave no doubt, and once for each change."""
+        background = self._background_for(window)
+        if background.is_accepting or window.start_s == self._alerted_s or not window.has_spectrum:
+            return None
+        found = assess(window, self.model, background.profile)
+        # Pulses have gaps, so the change that was noticed need not be their start.
+        if not (found.firm and found.interferers and found.interferers[0][1].signal.continuous):
+            return None
+        self._alerted_s = window.start_s
+        assert found.levels
+        end_s = round(window.start_s + (int(found.levels.at[-1]) + 1) * window.row_s, 9)
+        return {**verdict_of(window, self.model, found), "end": end_s}
+
+    def profile_for(self, window: Window) -> SiteProfile | None:
+        """Return what has been learned at a window's tuning."""
+        return self._backgrounds.of(window).profile
+
+    def close(self) -> None:
+        self._backgrounds.save()
+
+    def _background_for(self, window: Window) -> Background:
+        background = self._backgrounds.of(window)
+        background.retune_gain(window)
+        return background
+
+    def _tell_of_link(self, window: Window, found: Assessment) -> None:
+        if self._told_of_link or not found.findings or not (link := link_in(found.findings)):
+            return
+        self._told_of_link = True
+        offset_hz = (cell_offsets(window.fft_size)[0] + link.centre / CELLS) * window.rate_hz
+        log.info(
+            "a modulated signal %s wide, %s from the centre, was on from the start: it is taken for your link",
+            format_rough_hz(link.cells / CELLS * window.rate_hz),
+            format_hz(round(offset_hz, -3) + 0.0),
+        )

@@ -1,0 +1,42 @@
+"""Notes what each cell of a profile holds, so that it can later be told from what is new."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .assessment import Assessment
+from .levels import FLOOR, MEAN
+from .signals.search import Findings
+from .signals.signal import Nature, Signal, mask_of, widest_tone
+from .site import ACCEPTED, LINK, RHYTHM, TRAFFIC
+from .window import CELLS
+
+_LIKE_JAMMERS = (Nature.CARRIER, Nature.SWEEP, Nature.PULSES, Nature.HOPPING)
+
+
+def occupants_of(found: Assessment) -> NDArray[np.uint8]:
+    """Return the occupants of a window that was judged with no profile, and is to count as normal."""
+    assert found.findings
+    occupants, seen = np.zeros(CELLS, np.uint8), found.findings.seen
+    alarming = [suspect.signal for _, suspect in found.interferers]
+    for signal in [*found.findings.signals, *alarming]:
+        narrow = signal.cells <= widest_tone(seen.window)
+        cells = mask_of(signal.band, CELLS, 1 + signal.cells // 16)
+        like_jammer = signal.nature in _LIKE_JAMMERS or (narrow and signal.nature == Nature.NOISE)
+        occupants[cells] |= (
+            TRAFFIC * (signal.nature == Nature.TRAFFIC)
+            | LINK * (signal.nature == Nature.MODULATED)
+            | RHYTHM * (signal.regular and signal.nature != Nature.TRAFFIC and signal.prominence > 2)
+            | ACCEPTED * (like_jammer or any(signal is other for other in alarming))
+        )
+    # A cell that fills the band has no edges to be found by, and a weak one may pass for noise.
+    unseen = len(seen.excerpts) and not (occupants & TRAFFIC).any()
+    if unseen and seen.ofdm(slice(0, CELLS), np.arange(len(seen.excerpts))).share > 0:
+        mean = seen.levels.power[MEAN]
+        occupants[mean > min(2 * seen.reference.typical[FLOOR, 0], 0.5 * np.median(mean))] |= TRAFFIC
+    return occupants
+
+
+def link_in(findings: Findings) -> Signal | None:
+    """Return the signal that is taken for the user's link."""
+    links = (signal for signal in findings.signals if signal.nature == Nature.MODULATED)
+    return max(links, key=lambda signal: signal.power, default=None)

@@ -1,0 +1,175 @@
+"""Finds what is on for most of a window: carriers, noise, links, and sweeps and pulses that are faster than a row."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..levels import FLOOR, LOW, MEAN, MEDIAN
+from ..window import CELLS
+from .band import fit_band, hull, runs, smoothed, without_gaps
+from .comparison import Comparison
+from .reference import Reference, row_scatter
+from .signal import Nature, Signal, centre_of, widest_tone
+from .structure.waveform import Form, Waveform
+
+_LEAST_RISE = 1.12
+_BASELINE_CELLS = 25
+_MOST_LINES, _MOST_BANDS = 16, 3
+_NATURES = {
+    Form.CARRIERS: Nature.CARRIER,
+    Form.NOISE: Nature.NOISE,
+    Form.FM: Nature.NOISE,
+    Form.SYMBOLS: Nature.MODULATED,
+    Form.KEYED: Nature.PACKETS,
+    Form.LORA: Nature.PACKETS,
+    Form.CHIRP: Nature.SWEEP,
+    Form.FAST_SWEEP: Nature.SWEEP,
+    Form.FAST_PULSES: Nature.PULSES,
+}
+
+
+def steady_excess(seen: Comparison, quantile: int = LOW) -> NDArray:
+    """Return each cell's power above the usual, where that lasts and is more than the reference allows."""
+    power, reference = seen.levels.power, seen.reference
+    error = 1.5 * row_scatter(seen.window) / np.sqrt(len(seen.levels.rows))
+    rise = seen.across_dc(power[quantile] / reference.highest[quantile])
+    new = (rise > _LEAST_RISE + 3 * error) | (smoothed(np.minimum(rise, 1.5), 9) > _LEAST_RISE + 1.5 * error)
+    excess = np.maximum(power[quantile] - reference.typical[quantile], 0)
+    return seen.across_dc(np.clip(power[MEAN] - reference.typical[MEAN], excess, 1.4 * excess)) * new
+
+
+def find_steady(seen: Comparison, excess: NDArray) -> list[Signal]:
+    if excess.sum() / CELLS < 0.003 * seen.usual_total:
+        return []
+    padded = np.pad(excess, _BASELINE_CELLS // 2, "reflect")
+    around = np.lib.stride_tricks.sliding_window_view(padded, _BASELINE_CELLS)
+    wide = np.minimum(np.partition(around, _BASELINE_CELLS // 2)[:, _BASELINE_CELLS // 2], excess)
+    in_line = excess > 3 * wide + 0.15 * seen.reference.typical[LOW]
+    wide = np.where(in_line, wide, excess)
+    lines = sorted(runs(in_line), key=lambda line: -excess[line].sum())[:_MOST_LINES]
+    lines = [line for line in lines if (excess - wide)[line].sum() > 0.01 * excess.sum()]
+
+    whole = hull(excess, 0.01)
+    if len(lines) > 1:  # a sweep, fast pulses and FSK are one signal, though their spectra have lines
+        signal = _signal(seen, whole, excess)
+        if signal.nature in (Nature.SWEEP, Nature.PULSES, Nature.MODULATED, Nature.PACKETS):
+            return [signal]
+    found = [_signal(seen, line, excess - wide, read=k < 2, narrow=True) for k, line in enumerate(lines)]
+    left = 0.05 * excess.sum()
+    for _ in range(_MOST_BANDS):
+        if wide.sum() < left:
+            break
+        band = fit_band(wide, seen.across_dc(seen.reference.typical[LOW]))
+        signal = _signal(seen, band, wide)
+        if signal.nature in (
+            Nature.TRAFFIC,
+            Nature.MODULATED,
+        ):  # fading and soft edges leave more than a flat block
+            band = slice(min(band.start, (all_ := hull(wide, 0.004)).start), max(band.stop, all_.stop))
+            if (wider := _signal(seen, band, wide)).nature == signal.nature:
+                signal = wider
+        found.append(signal)
+        band = signal.band
+        reach = 3 + (band.stop - band.start) // 8
+        wide = wide.copy()
+        wide[max(band.start - reach, 0) : band.stop + reach] = 0
+    # What is left of a signal with a structure of its own is its skirts, its lines or its distortion.
+    own = [s for s in found if s.nature in (Nature.SWEEP, Nature.PULSES, Nature.MODULATED, Nature.PACKETS)]
+    main = max(own, key=lambda signal: signal.power * signal.duty, default=None)
+    if main and main.power * main.duty > 0.5 * excess.sum() / CELLS and len(found) > 1:
+        return (
+            [_signal(seen, whole, excess, like=main)]
+            if main.nature == Nature.SWEEP
+            else [s for s in found if s is main or s.power > 0.25 * main.power]
+        )
+    return found
+
+
+def find_filling(seen: Comparison, others: list[Signal]) -> Signal:
+    """With no profile, what fills the whole band is the window's own floor. Return that as a signal."""
+    power = max(seen.levels.total - sum(signal.power * signal.duty for signal in others), seen.usual_total)
+    nothing = np.zeros_like(seen.reference.typical)
+    bare = replace(seen, reference=Reference(nothing, nothing), _read={})
+    everything = slice(0, CELLS)
+    nature, duty = seen.recall(
+        "filling", everything, lambda: _nature(bare, everything, seen.levels.total, False)
+    )
+    if nature not in (Nature.NOISE, Nature.CARRIER, Nature.UNCLEAR):
+        power = seen.levels.total
+    nature = Nature.NOISE if nature == Nature.CARRIER else nature
+    return Signal(nature, slice(0, CELLS), CELLS / 2, power / duty, 1.0, duty, duty > 0.8)
+
+
+def _signal(
+    seen: Comparison,
+    band: slice,
+    excess: NDArray,
+    read: bool = True,
+    narrow: bool = False,
+    like: Signal | None = None,
+) -> Signal:
+    power, reference = float(excess[band].sum()) / CELLS, seen.reference
+    core = hull(excess * _only(band), 0.04) if narrow else band
+    rise = seen.across_dc(seen.levels.power[LOW] / reference.highest[LOW])[core]
+    prominence = float(rise.max() if narrow else np.median(rise) if rise.min() > 1.1 else rise.mean())
+    nature, duty = (like.nature if like else Nature.UNCLEAR), 1.0
+    if read and not like and (power > 0.03 * seen.usual_total or prominence > 2):
+        nature, duty = seen.recall(f"steady {narrow}", band, lambda: _nature(seen, band, power, narrow))
+    elif narrow and prominence > 2:
+        nature = Nature.CARRIER
+    if nature == Nature.SWEEP and core.stop - core.start <= widest_tone(seen.window):
+        nature = Nature.CARRIER
+    elif nature == Nature.SWEEP:
+        mean = seen.across_dc(np.maximum(seen.levels.power[MEAN] - reference.typical[MEAN], 0))
+        comb = np.median(mean[band]) < 0.4 * mean[band].mean()
+        core = fit_band(without_gaps(mean) if comb else mean, seen.across_dc(reference.typical[LOW]))
+        power = power if reference.site else float(mean[core].sum()) / CELLS
+    # Where the quietest rows lack it, it has gaps that are longer than a row.
+    lowest = (seen.levels.power[FLOOR] - reference.typical[FLOOR])[core].sum() / CELLS
+    gapless = bool(lowest > 0.25 * power) and duty > 0.8
+    if nature == Nature.MODULATED and not gapless:
+        nature = Nature.PACKETS if prominence > 8 else Nature.UNCLEAR
+    return Signal(
+        nature, core, centre_of(excess, core, narrow), power / duty, prominence, duty, gapless or duty > 0.8
+    )
+
+
+def _only(band: slice) -> NDArray:
+    cells = np.zeros(CELLS)
+    cells[band] = 1
+    return cells
+
+
+def _nature(seen: Comparison, band: slice, power: float, narrow: bool) -> tuple[Nature, float]:
+    loudness = seen.loudness(band)
+    order = np.argsort(np.abs(np.log(np.maximum(loudness / power, 1e-9))))  # the least else in them first
+    order = order[loudness[order] > 0.3 * power]
+    alone = order[: max(np.count_nonzero(loudness[order] < 1.6 * power), 2)]
+    most = 2 * seen.levels.power[MEDIAN]  # a burst that an excerpt happened to catch is not what is steady
+    traffic = None if narrow or not len(order) else seen.as_traffic(band, alone, most)
+    if traffic and loudness[alone].min() > 2.5 * power + 0.5 * seen.usual_total:
+        traffic = Nature.UNCLEAR
+    if traffic == Nature.TRAFFIC or not len(order):
+        return traffic or Nature.UNCLEAR, 1.0
+    waveform: Waveform | None = seen.waveform(band, order)
+    if waveform is None:
+        return Nature.UNCLEAR, 1.0
+    nature = _NATURES[waveform.form]
+    if (
+        waveform.form == Form.LORA and waveform.repeats and seen.window.frames.all()
+    ):  # no packet is all preamble
+        nature = Nature.SWEEP
+    if nature == Nature.MODULATED and not narrow and seen.ofdm(band, alone, most).share > 0.15:
+        return Nature.UNCLEAR, 1.0  # the symbols are those of the traffic beneath it
+    if waveform.repeats and waveform.form == Form.FM:
+        return Nature.UNCLEAR, 1.0
+    if traffic and (
+        nature != Nature.SWEEP
+        or (waveform.form != Form.CHIRP and seen.ofdm(band, alone, most).by_prefix > 0.6)
+    ):
+        return traffic, 1.0
+    gated = nature == Nature.PULSES or (
+        waveform.duty < 0.8 and not narrow and nature in (Nature.NOISE, Nature.MODULATED)
+    )
+    return nature, max(waveform.duty, 0.02) if gated else 1.0

@@ -1,0 +1,1 @@
+"""Reads what a signal is from a few milliseconds of its IQ."""

@@ -1,0 +1,77 @@
+"""Finds data: a symbol rate, shifts of frequency, keying, or the prefix of any OFDM."""
+
+import numpy as np
+import scipy.fft
+from numpy.typing import NDArray
+
+from ..band import smoothed
+from .baseband import SMOOTH, Baseband, has_line
+
+
+def is_keyed(band: Baseband) -> bool:
+    """Whether the envelope is either on or off, and switches several times."""
+    amplitude = np.sqrt(np.maximum(smoothed(band.power, 3) - band.noise, 0))
+    squares = np.square(amplitude)
+    top = float((squares * amplitude).sum() / squares.sum())
+    high, low = amplitude > 0.7 * top, amplitude < 0.3 * top
+    sure = high[high | low]
+    if len(sure) <= len(high) - 0.45 * np.count_nonzero(high) or low.mean() <= 0.12:
+        return False
+    switches = np.count_nonzero(sure[1:] != sure[:-1])
+    return switches >= 5 and band.power[high].var() < (0.15 + 2 * band.noise / top**2) * top**4
+
+
+def decorrelation(band: Baseband) -> tuple[int, NDArray] | None:
+    """Return the lag at which a constant envelope loses its phase, and its turns over that lag. None for a carrier."""
+    lag = 2
+    while (
+        lag <= len(band.samples) // 6 and np.count_nonzero(both := band.on[lag:] & band.on[:-lag]) >= SMOOTH
+    ):
+        turns = (band.samples[lag:] * band.samples[:-lag].conj())[both]
+        if abs(mean := turns.mean()) < 0.72 * band.level:
+            return lag, np.angle(turns * np.complex64(mean).conj())
+        lag += (lag + 1) // 2
+    return None
+
+
+def is_shift_keyed(band: Baseband, lag: int, turns: NDArray) -> bool:
+    """FSK dwells on a few frequencies, where those of noise or speech have a Gaussian's kurtosis of 3."""
+    squares = np.square(turns)
+    return bool(np.mean(squares**2) < (2.2 + band.noise) * np.mean(squares) ** 2) or _dips(
+        band, 0.1 / lag, 0.5
+    )
+
+
+def has_symbol_rate(band: Baseband) -> bool:
+    """The envelope of PSK and QAM dips between symbols, whose rate is about the bandwidth."""
+    if band.kurtosis > (
+        2.1 if band.noise < 0.05 else 1.8
+    ):  # else they may be the symbols of what was there before
+        return False
+    lowest = max(
+        min(0.65 * band.width, 1 - 1.4 * band.width), 0.02
+    )  # a rate above half the sample rate folds
+    return _dips(band, lowest, 1.4 * band.width)
+
+
+def _dips(band: Baseband, lowest: float, highest: float) -> bool:
+    return has_line((band.power - band.power[band.on].mean()) * band.on, lowest, highest)
+
+
+def has_prefix(band: Baseband) -> bool:
+    """OFDM of any size. An echo correlates at one lag too, but not once a symbol."""
+    samples = band.samples
+    if len(samples) < 256:
+        return False
+    density = np.square(np.abs(scipy.fft.fft(samples, 1 << (len(samples) - 1).bit_length())))
+    lags = np.abs(scipy.fft.rfft(np.minimum(density, 5 * np.square(density).sum() / density.sum())))
+    lags = lags[: len(samples) // 4]
+    peaks = np.maximum(lags[12:] - smoothed(lags, 23)[12:], 0)
+    for lag in 12 + np.argpartition(peaks, -2)[-2:]:
+        if max(0.045, 0.3 * band.noise) < lags[lag] / lags[0] < 0.5 and peaks[lag - 12] > 3.5 * np.median(
+            lags
+        ):
+            product = samples[lag:] * samples[:-lag].conj()
+            if has_line((product * product.sum().conj()).real, 0.65 / lag, 0.99 / lag):
+                return True
+    return False

@@ -1,0 +1,203 @@
+"""Decides which signals are interference, by the rules of docs/jamming.md."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..models.labels import UNKNOWN
+from .levels import MEAN, PEAK, TOP
+from .signals.comparison import Comparison
+from .signals.signal import Nature, Signal, mask_of, overlap, widest_tone
+from .site import LINK, TRAFFIC
+from .window import CELLS
+
+# The JSR in dB from which something new is a jammer whatever the network says.
+_LEAST_LEVEL_DB = {
+    Nature.CARRIER: -13.0,
+    Nature.NOISE: -9.0,
+    Nature.SWEEP: -9.0,
+    Nature.PULSES: -7.0,
+    Nature.HOPPING: -6.0,
+    Nature.MODULATED: -3.0,
+}
+_LEAST_PROMINENCE_DB = 2.5
+_AT_DC_DB = (-3.0, 3.0)
+"""The least level and prominence on the DC line, which wanders."""
+_BESIDE_DC = 0.025
+_FAR_LOUDER_DB = 10.0
+_DOUBTED_FROM_DB = {True: -22.0, False: -2.5}
+"""Below this JSR, with and without a profile, not even the network makes a signal a jammer."""
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A signal that nothing benign explains.
+
+    Attributes:
+        level_db: its JSR; None where it hides the whole background.
+        margin_db: by how much it passes the limits. Above 0 it is a jammer; below, the network decides.
+    """
+
+    signal: Signal
+    label: str
+    level_db: float | None
+    margin_db: float
+
+    @property
+    def is_named_surely(self) -> bool:
+        nature = self.signal.nature
+        if nature in (Nature.NOISE, Nature.MODULATED, Nature.CARRIER):
+            return self.signal.prominence > 8 and self.signal.continuous
+        return nature in (Nature.SWEEP, Nature.PULSES, Nature.HOPPING) and not 1 < self.signal.prominence < 8
+
+
+def weigh(seen: Comparison, signals: list[Signal]) -> list[Suspect]:
+    """Return the suspects among the signals, strongest first."""
+    has_site = seen.reference.site is not None
+    benign = [signal for signal in signals if is_benign(seen, signal)]
+    others = [signal for signal in signals if not any(_is_part(signal, known) for known in benign)]
+    tones = [signal for signal in others if label_of(seen, signal) == "single_tone"]
+    suspects = []
+    for signal in others:
+        # Several carriers count together, so that a jammer gains nothing by dividing its power.
+        group = (
+            [s for s in tones if s.power < 30 * signal.power] if any(signal is s for s in tones) else [signal]
+        )
+        # The background is the rest of this window, but other new signals are no part of it.
+        new = [s for s in others if s.nature != Nature.UNCLEAR or s is signal] if has_site else group
+        rest = seen.levels.total - sum(s.power * s.duty for s in new) * (1.25 if has_site else 1)
+        if rest < 0.3 * seen.levels.total:  # too small a difference to trust
+            rest = max(rest, seen.usual_total + sum(known.power * known.duty for known in benign) * has_site)
+        joint_db = _db(sum(s.power for s in group) / rest)
+        margin_db = (_margin_db if has_site else _margin_alone_db)(seen, signal, joint_db, bool(benign))
+        lasts = signal.continuous or signal.regular or signal.persistence >= 0.5
+        lasts &= not _is_at_dc(seen, signal)  # where the network sees nothing
+        if margin_db > 0 or (lasts and joint_db > _DOUBTED_FROM_DB[has_site]):
+            hides = not has_site and signal.continuous and signal.cells > 0.9 * CELLS and signal.duty == 1
+            level_db = None if hides else _db(signal.power / rest)
+            suspects.append(Suspect(signal, label_of(seen, signal), level_db, margin_db))
+    return sorted(suspects, key=lambda suspect: -suspect.signal.power)
+
+
+def explanation(seen: Comparison, signals: list[Signal]) -> Signal | None:
+    """Return the benign signal that is most of what is new, if nothing else competes with it."""
+    benign = [signal for signal in signals if is_benign(seen, signal)]
+    main = max(benign, key=lambda signal: signal.power * signal.duty, default=None)
+    if main is None or main.prominence < 4 or main.power * main.duty < 0.3 * seen.levels.total:
+        return None
+    others = (signal for signal in signals if not any(_is_part(signal, known) for known in benign))
+    familiar = (
+        main.nature == Nature.TRAFFIC and seen.reference.may_hold_traffic(main.band) and main.prominence < 10
+    )
+    return (
+        None if familiar or any(signal.power > 0.25 * main.power * main.duty for signal in others) else main
+    )
+
+
+def as_comb(suspects: list[Suspect]) -> Suspect | None:
+    """Return many lines as one signal, unless the strongest stands out. A fast sweep has such a spectrum."""
+    lines = [suspect for suspect in suspects if suspect.label == "single_tone"]
+    power = sum(line.signal.power for line in lines)
+    if len(lines) < 5 or lines[0] is not suspects[0] or lines[0].signal.power > 0.4 * power:
+        return None
+    first, *_ = lines
+    bands = [line.signal.band for line in lines if line.signal.power > 0.1 * first.signal.power]
+    band = slice(min(band.start for band in bands), max(band.stop for band in bands))
+    signal = replace(first.signal, band=band, centre=(band.start + band.stop - 1) / 2, power=power)
+    level_db = None if first.level_db is None else first.level_db + _db(power / first.signal.power)
+    return replace(first, signal=signal, label="sweep", level_db=level_db)
+
+
+def label_of(seen: Comparison, signal: Signal) -> str:
+    if signal.nature == Nature.SWEEP:
+        return "sweep"
+    if signal.nature == Nature.PULSES or signal.regular:
+        return "pulse"
+    if signal.nature == Nature.HOPPING or not signal.continuous:
+        return UNKNOWN
+    return "single_tone" if signal.cells <= widest_tone(seen.window) else "wideband"
+
+
+def is_benign(seen: Comparison, signal: Signal) -> bool:
+    site = seen.reference.site
+    if signal.nature == Nature.TRAFFIC:
+        return not _covers(seen, signal, TRAFFIC)
+    if signal.nature != Nature.MODULATED:
+        return signal.nature == Nature.PACKETS
+    if site is None:
+        return True
+    link, own = site.holds(LINK), mask_of(signal.band, CELLS)
+    if np.count_nonzero(link & own) > 0.7 * signal.cells:
+        return not _covers(seen, signal, LINK)
+    # A narrow one is a packet until it has outlasted a window.
+    return signal.cells <= widest_tone(seen.window) and (signal.share < 1 or seen.window.early)
+
+
+def _is_part(signal: Signal, known: Signal) -> bool:
+    """Whether a signal is a benign one seen another way: its steady part, its beat or a line in its spectrum."""
+    inside = overlap(signal, known) > 0.7
+    ratio = signal.power * signal.duty / (known.power * known.duty)
+    if signal.nature == Nature.UNCLEAR:
+        return inside and ratio < 2.5 and known.prominence > 4
+    if known.nature == Nature.TRAFFIC or signal.nature in (Nature.SWEEP, Nature.PULSES):
+        return signal is known
+    return inside and ratio <= 1 and signal.prominence < 8 * known.prominence
+
+
+def _is_at_dc(seen: Comparison, signal: Signal) -> bool:
+    return signal.cells <= 6 and not seen.window.counted[round(signal.centre)]
+
+
+def _covers(seen: Comparison, signal: Signal, occupant: int) -> bool:
+    """Whether a signal lies on the usual traffic, and is far louder than that ever was."""
+    site, band = seen.reference.site, signal.band
+    if site is None or signal.duty < 0.5 or not (usual := site.holds(occupant) & mask_of(band, CELLS)).any():
+        return False
+    highest = seen.reference.highest
+    ever = np.maximum(highest[TOP], highest[PEAK] / 2)[usual].sum()
+    rise_db = 10 * np.log10(seen.levels.power[MEAN] / seen.reference.typical[MEAN])[site.holds(occupant)]
+    same_path = (
+        np.std(rise_db) < 1 and np.std(site.typical_db[MEAN, usual]) > 2
+    )  # its fades match: it came closer
+    return not same_path and _db(signal.power * CELLS * usual.sum() / signal.cells / ever) > _FAR_LOUDER_DB
+
+
+def _margin_db(seen: Comparison, signal: Signal, level_db: float, beside_traffic: bool) -> float:
+    prominence_db = _db(signal.prominence)
+    if signal.nature == Nature.TRAFFIC:
+        return 3.0
+    if (
+        _is_at_dc(seen, signal)
+        and (signal.continuous or signal.nature == Nature.PULSES)
+        and signal.duty > 0.06
+    ):
+        return min(level_db - _AT_DC_DB[0], prominence_db - _AT_DC_DB[1])
+    if signal.nature == Nature.UNCLEAR:
+        return -3.0
+    margin_db = min(level_db - _LEAST_LEVEL_DB[signal.nature], prominence_db - _LEAST_PROMINENCE_DB)
+    if signal.nature in (Nature.NOISE, Nature.CARRIER) and not signal.continuous:
+        return min(margin_db, level_db + 3, 20 * (signal.persistence - 0.45))
+    if signal.nature == Nature.NOISE and signal.cells > 0.6 * CELLS and not beside_traffic:
+        return max(
+            margin_db, prominence_db - 4
+        )  # a raised floor harms weak stations, however loud the others are
+    return margin_db
+
+
+def _margin_alone_db(seen: Comparison, signal: Signal, level_db: float, beside_traffic: bool) -> float:
+    """With no profile, a signal must outweigh the rest. Only the network can tell wide noise from a passband."""
+    narrow = signal.continuous and signal.cells <= widest_tone(seen.window)
+    if (
+        narrow and seen.window.dc_distance[round(signal.centre)] < _BESIDE_DC
+    ):  # an oscillator may leak in there
+        return level_db - 10
+    if signal.nature in (Nature.SWEEP, Nature.PULSES) or (
+        narrow and signal.nature in (Nature.CARRIER, Nature.NOISE)
+    ):
+        return level_db
+    return -3.0
+
+
+def _db(ratio: float) -> float:
+    return 10 * math.log10(max(ratio, 1e-30))

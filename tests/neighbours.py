@@ -1,0 +1,69 @@
+"""Benign signals in IQ, of power 1 while on: links from GNU Radio's stock transmitters, and packet radios."""
+
+import numpy as np
+import scipy.ndimage
+from air import carrier, rotate
+from gnuradio import blocks, digital, gr
+
+LINKS = ("bpsk", "qpsk", "8psk", "16qam", "gmsk", "gfsk", "ofdm")
+
+
+def stock_link(rng, kind, count):
+    each = int(rng.choice([2, 4, 8, 16]))
+    source = blocks.vector_source_b(rng.integers(256, size=200_000).tolist(), True)
+    if kind == "ofdm":
+        size = int(rng.choice([30, 50, 96]))
+        chain = [
+            blocks.stream_to_tagged_stream(1, 1, size, "length"),
+            digital.ofdm_tx(packet_length_tag_key="length"),
+        ]
+    elif kind == "gmsk":
+        chain = [digital.gmsk_mod(each, bt=rng.uniform(0.3, 0.5))]
+    elif kind == "gfsk":
+        chain = [digital.gfsk_mod(each, sensitivity=np.pi * rng.uniform(0.3, 1) / each)]
+    else:
+        points = getattr(digital, f"constellation_{kind}")().base()
+        chain = [digital.generic_mod(points, False, each, excess_bw=rng.uniform(0.2, 0.5))]
+    top, head, sink = gr.top_block(), blocks.head(8, min(count, 1 << 20)), blocks.vector_sink_c()
+    top.connect(source, *chain, head, sink)
+    top.run()
+    samples = np.array(sink.data(), np.complex64)
+    samples = np.resize(samples / np.sqrt(np.mean(np.abs(samples) ** 2)), count)
+    room = 0 if kind == "ofdm" else max(0.45 - 0.75 / each, 0)
+    return samples * carrier(count, rng.choice([0, rng.uniform(-room, room)]))
+
+
+def fsk_packet(rng, rate, length_s, symbol_hz, index):
+    each = rate / symbol_hz
+    bits = np.r_[np.arange(32) % 2, rng.integers(2, size=int(length_s * symbol_hz) + 1)] - 0.5
+    frequency = bits[(np.arange(round(length_s * rate)) / each).astype(int)] * index / each
+    return rotate(np.cumsum(scipy.ndimage.uniform_filter1d(frequency, max(1, round(0.7 * each)))))
+
+
+def lora_packet(rng, rate, width_hz, factor, symbols):
+    shifts = np.r_[np.zeros(8), rng.random(symbols)]
+    position = np.arange(int(len(shifts) * 2**factor / width_hz * rate)) * width_hz / rate / 2**factor
+    return rotate(np.cumsum(((position + shifts[position.astype(int)]) % 1 - 0.5) * width_hz / rate))
+
+
+def packets(rng, kind, count, rate):
+    """Bluetooth, or an FSK or LoRa sensor."""
+    out, at = np.zeros(count, np.complex64), round(rng.uniform(0, 0.1) * rate)
+    centre, busy, factor = rng.uniform(-0.2, 0.2), rng.uniform(0.1, 1), rng.integers(7, 12)
+    while at < count:
+        if kind == "bluetooth":
+            slots = rng.choice([1, 3, 5])
+            packet = fsk_packet(rng, rate, slots * 625e-6 - 259e-6, 1e6, 0.32)
+            centre, gap_s = rng.integers(-39, 40) * 1e6 / rate, 259e-6 + 625e-6 * (rng.geometric(busy) - 1)
+        elif kind == "lora":
+            packet, gap_s = (
+                lora_packet(rng, rate, 125e3, factor, rng.integers(15, 60)),
+                rng.uniform(0.02, 0.4),
+            )
+        else:
+            packet = fsk_packet(rng, rate, rng.uniform(0.005, 0.15), 4800 * 2 ** (factor - 7), 0.5 + 2 * busy)
+            gap_s = rng.uniform(0.01, 0.3)
+        if abs(centre) < 0.5:
+            out[at : at + len(packet)] = (packet * carrier(len(packet), centre))[: count - at]
+        at += len(packet) + round(gap_s * rate)
+    return out
