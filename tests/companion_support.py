@@ -170,7 +170,7 @@ def _platform(flowgraphs):
     library = Path("library")
     library.mkdir()
     for path in (Path(gr.prefix()) / "share/gnuradio/grc/blocks").glob("*.yml"):
-        ids = {line[3:].strip() for line in path.read_text().splitlines() if line.startswith("id:")}
+        ids = {line[3:].strip(" _") for line in path.read_text().splitlines() if line.startswith("id:")}
         if path.name.endswith(".domain.yml") or (ids & {"options", *used} and "phyguard" not in path.name):
             (library / path.name).symlink_to(path)
     platform.build_library([str(library.resolve()), str(ROOT / "grc")])

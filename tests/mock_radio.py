@@ -39,7 +39,8 @@ class MockRadio(gr.sync_block):
         ):
             setattr(self, f"set_{setter}", MagicMock())
         self.has_gain_mode = MagicMock()
-        self.get_time_now = lambda: SimpleNamespace(get_real_secs=float)
+        self.get_clock_rate = lambda: 32e6
+        self.set_center_freq = lambda request, _: SimpleNamespace(actual_rf_freq=sum(request))
 
     def work(self, input_items, output_items):
         written = self.nitems_written(0)
@@ -65,6 +66,7 @@ class MockRadio(gr.sync_block):
 def drivers(path, fault="none", after_s=1.2):
     """Return what to put in ``sys.modules``."""
     uhd, soapy = MagicMock(), MagicMock()
+    uhd.tune_request = lambda *values: values
     uhd.usrp_source.side_effect = lambda *_: MockRadio(path, fault, after_s, tagged=True)
     soapy.source.side_effect = lambda *_: MockRadio(path, fault, after_s, tagged=False)
     return {"gnuradio.uhd": uhd, "gnuradio.soapy": soapy}

@@ -17,6 +17,7 @@ from csi_scenes import (
 )
 from gnuradio import blocks, gr
 from gnuradio.phyguard.flowgraphs import csi_record
+from gnuradio.phyguard.flowgraphs.drivers import OpenRadio
 from gnuradio.phyguard.recordings.csi import open_tracks, write_csi
 from gnuradio.phyguard.simulate.room import Room, survey_grid
 
@@ -110,7 +111,7 @@ def test_record_surveys_several_places_in_one_run_of_a_mocked_radio(cli, monkeyp
     radio = gr.hier_block2("radio", gr.io_signature(0, 0, 0), gr.io_signature(2, 2, gr.sizeof_gr_complex))
     for port, channel in enumerate(three_stations(3)[0]):
         radio.connect(blocks.vector_source_c(channel, True), blocks.throttle(8, 2e5), (radio, port))
-    monkeypatch.setattr(csi_record, "open_radio", lambda settings: radio)
+    monkeypatch.setattr(csi_record, "open_radio", lambda settings: OpenRadio(**vars(settings), source=radio))
     read, write = os.pipe()
     with os.fdopen(read) as keys, os.fdopen(write, "w", buffering=1) as typed:
         typed.write("\n")

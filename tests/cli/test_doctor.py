@@ -13,6 +13,7 @@ from gnuradio.phyguard.core.errors import InputError
 from gnuradio.phyguard.doctor import install as _doctor
 from gnuradio.phyguard.doctor import radio as _doctor_radio
 from gnuradio.phyguard.flowgraphs import companion, jamming, self_test
+from gnuradio.phyguard.flowgraphs.drivers import OpenRadio
 from support import PHYGUARD
 
 
@@ -125,7 +126,9 @@ def bench(tmp_path, monkeypatch):
     monkeypatch.delenv("UHD_IMAGES_DIR", raising=False)
     monkeypatch.setattr(doctor, "check_installation", list)
     monkeypatch.setattr(_doctor_radio, "ROOT", tmp_path)
-    monkeypatch.setattr(jamming, "open_radio", lambda radio: bench.open(radio))
+    monkeypatch.setattr(
+        jamming, "open_radio", lambda radio: OpenRadio(**vars(radio), source=bench.open(radio))
+    )
     return bench
 
 

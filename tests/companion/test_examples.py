@@ -33,7 +33,8 @@ def test_example_is_safe_to_leave_running(path):
     radios = [block["parameters"] for block in graph["blocks"] if block["id"].startswith("uhd_")]
     assert len(radios) == ("_usrp_" in path.stem)
     for radio in radios:
-        assert "type=b200,num_recv_frames=256" in radio["dev_addr"]
+        assert radio["dev_addr"] == "usrp.device_args"
+        assert radio["center_freq0"] == "uhd.tune_request(freq, lo_offset)"
 
 
 def test_headless_twin_prints_verdicts_and_ends(examples):
@@ -66,7 +67,7 @@ def test_usrp_example_tunes_as_monitor_does(examples):
     calls = [json.loads(line[4:]) for line in script.log.splitlines() if line.startswith("UHD ")]
     radio = Radio(rate_hz=2e6)
     assert calls[0][1].strip(",") == radio.device_args
-    assert ["set_center_freq", [2.437e9, radio.lo_offset_hz], 0] in calls
+    assert ["set_center_freq", [2.437e9, radio.dc_offset_hz()], 0] in calls
     assert ["set_gain", 33, 0] in calls
     assert "an overflow" in script.log
     assert (verdict["gain_db"], verdict["frequency_hz"]) == (33, 2.437e9)

@@ -1,69 +1,76 @@
-"""The drivers are mocks: no device is opened."""
+"""What is asked of a radio. No device is opened."""
 
 import argparse
-import sys
-from unittest.mock import MagicMock, call
 
 import pytest
 from gnuradio.phyguard.cli.options.common import add_recording_options
 from gnuradio.phyguard.cli.options.radio import add_radio_options, radio_from
 from gnuradio.phyguard.core.errors import InputError
-from gnuradio.phyguard.flowgraphs.radio import Radio, default_lo_offset, open_radio
-
-
-@pytest.fixture(autouse=True)
-def driver(monkeypatch):
-    mock = MagicMock()
-    mock.tune_request = lambda *values: values
-    mock.time_spec = float
-    mock.usrp_source.return_value.get_samp_rate.return_value = 20e6
-    mock.usrp_source.return_value.get_time_now.return_value.get_real_secs.return_value = 2.0
-    mock.source.return_value.get_sample_rate.return_value = 2e6
-    for name in ("uhd", "soapy"):
-        monkeypatch.setitem(sys.modules, f"gnuradio.{name}", mock)
-    return mock
+from gnuradio.phyguard.flowgraphs.radio import Radio
+from hypothesis import given, strategies
 
 
 @pytest.mark.parametrize(
     ("given", "used"),
     [
-        ("", "type=b200,num_recv_frames=256"),
-        ("serial=31F2", "type=b200,serial=31F2,num_recv_frames=256"),
-        ("type=x300, num_recv_frames=64", "type=x300,num_recv_frames=64"),
+        ("", "type=b200,num_recv_frames=256,master_clock_rate=40000000"),
+        ("serial=31F2", "type=b200,serial=31F2,num_recv_frames=256,master_clock_rate=40000000"),
+        ("type=,master_clock_rate=60e6", "type=b200,master_clock_rate=60e6,num_recv_frames=256"),
+        ("type=x300, num_recv_frames=64, skip_dram", "type=x300,num_recv_frames=64,skip_dram"),
         ("addr=127.0.0.1", "addr=127.0.0.1,num_recv_frames=256"),
     ],
 )
-def test_uhd_always_gets_a_type_or_an_address(driver, given, used):
-    open_radio(Radio(args=given))
-    assert driver.usrp_source.call_args.args[0] == used
+def test_uhd_always_gets_a_type_or_an_address(given, used):
+    assert Radio(args=given).device_args == used
 
 
-def test_two_channels_are_tuned_alike_and_start_together(driver):
-    source = open_radio(Radio(channels=2, antenna="RX2", gain_db=30))
-    assert source.set_center_freq.mock_calls == [call((2.437e9, 5e6), 0), call((2.437e9, 5e6), 1)]
-    assert source.set_gain.mock_calls == [call(30, 0), call(30, 1)]
-    source.set_start_time.assert_called_once_with(3.0)
+@pytest.mark.parametrize(
+    ("channels", "rate", "clock", "offset"),
+    [
+        (1, 1, 32, 0.25),
+        (1, 10, 40, 2.5),
+        (1, 20, 40, 5),
+        (1, 30.72, 61.44, 7.68),
+        (1, 31, 31, 0),
+        (1, 56, 56, 0),
+        (2, 10, 20, 2.5),
+        (2, 15.36, 30.72, 3.84),
+        (2, 20, 20, 0),
+    ],
+)
+def test_a_b200s_clock_and_offset(channels, rate, clock, offset):
+    radio = Radio(rate_hz=rate * 1e6, channels=channels)
+    assert (radio.clock_hz, radio.dc_offset_hz()) == pytest.approx((clock * 1e6, offset * 1e6))
 
 
-def test_lo_offset():
-    assert (default_lo_offset(30.72e6), default_lo_offset(50e6)) == (7.68e6, 2e6)
-    assert Radio(lo_offset_hz=0).lo_offset_hz == Radio("soapy", "driver=rtlsdr").lo_offset_hz == 0
+@given(strategies.floats(32e3, 61.44e6), strategies.sampled_from([1, 2]))
+def test_no_rate_wraps_and_an_offset_is_kept_wherever_the_rate_can_be_doubled(total_hz, channels):
+    radio = Radio(rate_hz=total_hz / channels, channels=channels)
+    assert radio.dc_offset_hz() + radio.rate_hz / 2 <= radio.clock_hz / 2 <= 30.72e6 / channels
+    assert (radio.dc_offset_hz() > 0) == (total_hz <= 30.72e6)
 
 
-def test_soapy_runs_at_a_fixed_gain():
-    source = open_radio(Radio("soapy", "driver=rtlsdr", 2e6, 868e6, 20))
-    source.set_gain_mode.assert_called_once_with(0, False)
-    source.set_frequency.assert_called_once_with(0, 868e6)
+def test_a_clock_that_is_not_ours_decides_the_offset():
+    assert Radio(args="master_clock_rate=20e6").dc_offset_hz() == 0
+    x300 = Radio(args="type=x300", rate_hz=50e6)
+    assert (x300.dc_offset_hz(200e6), x300.dc_offset_hz(50e6)) == (2e6, 0)
+    assert Radio(lo_offset_hz=0).dc_offset_hz() == Radio("soapy", "driver=rtlsdr").dc_offset_hz() == 0
+    assert Radio(lo_offset_hz=-10e6).dc_offset_hz() == -10e6
 
 
-def test_errors_name_the_cause(driver):
-    with pytest.raises(InputError, match="gives 20 MS/s when asked for 70 MS/s"):
-        open_radio(Radio(rate_hz=70e6))
-    with pytest.raises(InputError, match="driver=rtlsdr"):
-        Radio("soapy")
-    driver.usrp_source.side_effect = RuntimeError("No devices found for ----->\nDevice Address:")
-    with pytest.raises(InputError, match=r"type=b200.*No devices found for -----> Device"):
-        open_radio(Radio())
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"lo_offset_hz": -11e6}, "would wrap.*40 MHz leaves room for at most 10 MHz"),
+        ({"lo_offset_hz": 5e6, "channels": 2}, "would wrap.*20 MHz leaves room for none"),
+        ({"rate_hz": 40e6, "channels": 2}, "at most 30.72 MS/s on 2 channels"),
+        ({"args": "master_clock_rate=40M"}, "write it in Hz"),
+        ({"driver": "soapy"}, "driver=rtlsdr"),
+    ],
+)
+def test_errors_name_the_cause(settings, message):
+    with pytest.raises(InputError, match=message):
+        Radio(**settings)
 
 
 def test_options_make_a_radio():
@@ -71,6 +78,6 @@ def test_options_make_a_radio():
     add_recording_options(parser)
     add_radio_options(parser)
     args = parser.parse_args(["--rate", "10M", "--freq", "5.18G", "--gain", "25"])
-    assert radio_from(args, 2) == Radio("uhd", "", 10e6, 5.18e9, 25, "", 2, 2.5e6)
+    assert radio_from(args, 2) == Radio("uhd", "", 10e6, 5.18e9, 25, "", 2)
     with pytest.raises(InputError, match="--freq"):
         radio_from(parser.parse_args([]))

@@ -46,14 +46,13 @@ class _Reception(NamedTuple):
 
 
 def check_radio(radio: Radio) -> Iterator[Finding]:
-    on_usb = radio.driver == "uhd" and "type=b200" in radio.device_args.replace(" ", "").split(",")
-    if on_usb:
+    if radio.is_b200:
         devices = _usb_devices()
         before = [_images(devices), _usb_device(devices), _udev_rules(devices)]
         yield from before
         if any(finding.status == FAIL for finding in before):
             return
-    ports = sorted(_PORTS, key=lambda port: port != radio.antenna) if on_usb else [radio.antenna]
+    ports = sorted(_PORTS, key=lambda port: port != radio.antenna) if radio.is_b200 else [radio.antenna]
     if radio.antenna and radio.antenna not in ports:
         yield Finding("Antenna", FAIL, f"a B200 has no port {radio.antenna}", "pass --antenna RX2 or TX/RX")
         return
@@ -62,7 +61,7 @@ def check_radio(radio: Radio) -> Iterator[Finding]:
     except PhyGuardError as error:
         yield Finding("Radio", FAIL, str(error), "close other programs that use it, and plug it in again")
         return
-    if on_usb:
+    if radio.is_b200:
         # Until UHD has loaded its firmware, a B200 shows as USB 2 on any port. So ask only now.
         yield _usb_speed(_usb_devices(), radio)
         yield _antenna(heard, radio)

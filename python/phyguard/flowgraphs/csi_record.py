@@ -13,7 +13,8 @@ from ..core.errors import InputError
 from ..core.files import PathLike
 from ..csi.estimation.preambles import LONGEST_PREAMBLE
 from ..recordings.iq import Recording, open_recording
-from .radio import Radio, open_radio
+from .drivers import open_radio
+from .radio import Radio
 
 
 def read_preamble(path: PathLike, rate_hz: float) -> NDArray:
@@ -25,7 +26,7 @@ def read_preamble(path: PathLike, rate_hz: float) -> NDArray:
 
 def connect_estimator(top: Any, origin: Radio | Recording, estimator: csi_estimator, **replay: Any) -> Any:
     """Feed ``estimator`` from every channel of ``origin``. Keep the source block that this returns."""
-    source = open_radio(origin) if isinstance(origin, Radio) else recording_source(origin, **replay)
+    source = open_radio(origin).source if isinstance(origin, Radio) else recording_source(origin, **replay)
     for channel in range(origin.channels):
         top.connect((source, channel), (estimator, channel))
     return source

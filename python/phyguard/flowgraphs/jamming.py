@@ -23,7 +23,8 @@ from ..jamming.window import Window
 from ..kpi.logs.reader import read_log
 from ..kpi.logs.replay import LogReplay
 from ..recordings.iq import Recording
-from .radio import Radio, open_radio
+from .drivers import OpenRadio, open_radio
+from .radio import Radio
 from .runner import Listening
 
 Receive = Callable[[Event | Health], None]
@@ -68,7 +69,9 @@ class WindowFlowgraph(Listening, gr.top_block):
                 LogReplay(kpis, feed.kpi_path).check(origin_s, span_s)
             dc_offset_hz, gain_db = source.setting("dc_offset_hz"), feed.gain_db
         else:
+            source = open_radio(source)
             dc_offset_hz, gain_db = source.lo_offset_hz, source.gain_db
+        self.origin: Recording | OpenRadio = source
         if feed.dc_offset_hz is not None:
             dc_offset_hz = feed.dc_offset_hz
         self.settings = {"gain_db": gain_db, "dc_offset_hz": dc_offset_hz}
@@ -86,19 +89,18 @@ class WindowFlowgraph(Listening, gr.top_block):
             self.msg_connect(self.tagger, DONE, block, DONE)
 
     def _open(self, feed: Feed) -> Any:
-        if isinstance(feed.source, Recording):
+        if isinstance(self.origin, Recording):
             return recording_source(
-                feed.source,
+                self.origin,
                 paced=feed.paced,
                 repeat=feed.repeat,
                 duration_s=feed.duration_s,
                 start_time=feed.start_time,
             )
-        self._radio = open_radio(feed.source)
         if not feed.duration_s:
-            return self._radio
+            return self.origin.source
         head = blocks.head(gr.sizeof_gr_complex, round(feed.duration_s * feed.source.rate_hz))
-        self.connect(self._radio, head)
+        self.connect(self.origin.source, head)
         return head
 
 

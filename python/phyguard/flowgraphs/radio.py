@@ -1,27 +1,26 @@
-"""Opens a USRP or a SoapySDR device as a source block. It only receives."""
+"""A receiver's settings, and the one choice of a USRP's master clock and LO offset."""
 
-import importlib
+import math
 from dataclasses import dataclass
-from typing import Any
 
-from ..core.errors import InputError, describe
+from ..core.errors import InputError
 
+_B200_FASTEST_CLOCK_HZ = 61.44e6
+"""Two channels share it."""
+_B200_MOST_DECIMATION = 512
 _WIDEST_FULL_OFFSET_HZ = 30.72e6
-_START_DELAY_S = 1.0
-"""Time for the rest of the flowgraph to be built before a timed start."""
+"""Above this rate, an analogue filter leaves little room to move."""
+SLACK = 1e-4
+"""The share of the rate by which a synthesizer may miss."""
 
 
-def default_lo_offset(rate_hz: float) -> float:
-    """Return how far from the centre to put a USRP's oscillator, and with it the DC line.
-
-    Above 30.72 MS/s a B210's analogue filter leaves little room to move.
-    """
-    return rate_hz * (0.25 if rate_hz <= _WIDEST_FULL_OFFSET_HZ else 0.04)
+class SettingRefused(InputError):
+    """The radio cannot work at these settings. Nothing is wrong with its cable."""
 
 
 @dataclass(frozen=True)
 class Radio:
-    """A receiver and its settings. ``lo_offset_hz`` left as None becomes the driver's default."""
+    """A receiver and the settings to ask of it. ``lo_offset_hz`` left as None is chosen to suit the clock."""
 
     driver: str = "uhd"
     args: str = ""
@@ -39,81 +38,84 @@ class Radio:
             raise InputError("a radio's sample rate, frequency and number of channels must be above zero")
         if self.driver == "soapy" and self.lo_offset_hz:
             raise InputError("a SoapySDR device takes no LO offset: leave out --lo-offset")
-        if self.driver == "soapy" and "driver" not in _keys(self.args):
+        if self.driver == "soapy" and "driver" not in _values(self.args):
             # With no driver named, every installed module searches, and some of them on the network.
             raise InputError("name the SoapySDR device's driver, as in --device driver=rtlsdr")
-        if self.lo_offset_hz is None:
-            offset_hz = default_lo_offset(self.rate_hz) if self.driver == "uhd" else 0.0
-            object.__setattr__(self, "lo_offset_hz", offset_hz)
+        if self.is_b200 and self.rate_hz * self.channels > _B200_FASTEST_CLOCK_HZ * (1 + SLACK):
+            raise SettingRefused(
+                f"a B200 gives at most {_B200_FASTEST_CLOCK_HZ / self.channels / 1e6:g} MS/s on "
+                f"{self.channels} channel{'s' * (self.channels > 1)}, not {self.rate_hz / 1e6:g}: lower --rate"
+            )
+        self.dc_offset_hz()
+
+    @property
+    def _given(self) -> dict[str, str]:
+        """The device arguments, with a type if they lack an address. UHD would broadcast to find devices."""
+        given = _values(self.args)
+        if not {"type", "addr", "resource"} & {key.rstrip("0123456789") for key in given}:
+            return {"type": "b200"} | given
+        return given
+
+    @property
+    def is_b200(self) -> bool:
+        """Whether the arguments name a B200, a B210 or one of their minis."""
+        given = self._given
+        return self.driver == "uhd" and (
+            given.get("type") == "b200" or given.get("product", "").startswith("B2")
+        )
+
+    @property
+    def clock_hz(self) -> float | None:
+        """The master clock, or None where only the open radio can tell.
+
+        A B200 gets the fastest that is the rate times a power of two. Left alone, UHD takes the rate itself
+        where twice the rate would fit, and chooses again when streaming starts.
+        """
+        if text := self._given.get("master_clock_rate"):
+            try:
+                return float(text)
+            except ValueError:
+                raise InputError(f"master_clock_rate is {text!r}: write it in Hz, as in 40e6") from None
+        if not self.is_b200:
+            return None
+        most = _B200_FASTEST_CLOCK_HZ / self.channels / self.rate_hz
+        return self.rate_hz * min(2 ** max(0, math.floor(math.log2(most))), _B200_MOST_DECIMATION)
 
     @property
     def device_args(self) -> str:
-        """What the driver gets. Without a type or address, UHD would broadcast to find devices."""
+        """What the driver gets."""
         if self.driver != "uhd":
             return self.args
-        keys = _keys(self.args)
-        parts = [part.strip() for part in self.args.split(",") if part.strip()]
-        if not any(key.rstrip("0123456789") in ("type", "addr", "resource") for key in keys):
-            parts.insert(0, "type=b200")
-        if "num_recv_frames" not in keys:
-            parts.append("num_recv_frames=256")
-        return ",".join(parts)
+        given = self._given
+        given.setdefault("num_recv_frames", "256")
+        if self.is_b200:
+            given.setdefault("master_clock_rate", f"{self.clock_hz:.12g}")
+        flags = [part.strip() for part in self.args.split(",") if part.strip() and "=" not in part]
+        return ",".join([*(f"{key}={value}" for key, value in given.items()), *flags])
+
+    def dc_offset_hz(self, clock_hz: float | None = None) -> float:
+        """Return how far from the centre to put the oscillator, and with it the DC line.
+
+        A USRP digitises only ±clock/2 around its oscillator. Any part of the band beyond that is not heard, and
+        signals from the other side appear in its place. ``clock_hz`` is the open radio's.
+        """
+        if self.driver != "uhd":
+            return 0.0
+        clock_hz = self.clock_hz if clock_hz is None else clock_hz
+        room_hz = math.inf if clock_hz is None else max(0.0, clock_hz - self.rate_hz) / 2
+        if self.lo_offset_hz is None:
+            usual_hz = self.rate_hz * (0.25 if self.rate_hz <= _WIDEST_FULL_OFFSET_HZ else 0.04)
+            return usual_hz if usual_hz <= room_hz else 0.0
+        if not abs(self.lo_offset_hz) <= room_hz + SLACK * self.rate_hz:
+            room = f"at most {room_hz / 1e6:g} MHz" if room_hz > SLACK * self.rate_hz else "none"
+            raise SettingRefused(
+                f"an LO offset of {self.lo_offset_hz / 1e6:g} MHz would wrap the band: at {self.rate_hz / 1e6:g} MS/s, "
+                f"a master clock of {(clock_hz or 0) / 1e6:g} MHz leaves room for {room}. Leave out --lo-offset"
+            )
+        return self.lo_offset_hz
 
 
-def _keys(args: str) -> set[str]:
-    """Return the keys that have a value."""
+def _values(args: str) -> dict[str, str]:
+    """Return the arguments that have a value."""
     pairs = (part.partition("=") for part in args.split(","))
-    return {key.strip() for key, _, value in pairs if value.strip()}
-
-
-def open_radio(radio: Radio) -> Any:
-    """Return the source block, tuned, with one complex output for each channel."""
-    from ..core.units import format_hz  # the doctor takes a Radio even where NumPy is broken
-
-    try:
-        driver = importlib.import_module(f"gnuradio.{radio.driver}")
-    except ImportError as error:
-        raise InputError(
-            f"this GNU Radio has no gr-{radio.driver}: install it, or change --driver"
-        ) from error
-    try:
-        source = (_open_uhd if radio.driver == "uhd" else _open_soapy)(driver, radio)
-        rate_hz = source.get_samp_rate() if radio.driver == "uhd" else source.get_sample_rate(0)
-    except (RuntimeError, ValueError, LookupError) as error:
-        raise InputError(
-            f"cannot open the radio '{radio.device_args}' ({describe(error)}): check its cable and --device"
-        ) from error
-    if abs(rate_hz / radio.rate_hz - 1) > 1e-5:
-        raise InputError(
-            f"the radio gives {format_hz(rate_hz, 'S/s')} when asked for {format_hz(radio.rate_hz, 'S/s')}: "
-            "pass a --rate that it supports"
-        )
-    return source
-
-
-def _open_uhd(uhd: Any, radio: Radio) -> Any:
-    channels = list(range(radio.channels))
-    source = uhd.usrp_source(radio.device_args, uhd.stream_args(cpu_format="fc32", channels=channels))
-    source.set_samp_rate(radio.rate_hz)
-    for channel in channels:
-        source.set_center_freq(uhd.tune_request(radio.frequency_hz, radio.lo_offset_hz), channel)
-        source.set_gain(radio.gain_db, channel)
-        if radio.antenna:
-            source.set_antenna(radio.antenna, channel)
-    if radio.channels > 1:
-        source.set_start_time(uhd.time_spec(source.get_time_now().get_real_secs() + _START_DELAY_S))
-    return source
-
-
-def _open_soapy(soapy: Any, radio: Radio) -> Any:
-    count = radio.channels
-    source = soapy.source(radio.args, "fc32", count, "", "", [""] * count, [""] * count)
-    for channel in range(count):
-        source.set_sample_rate(channel, radio.rate_hz)
-        source.set_frequency(channel, radio.frequency_hz)
-        if source.has_gain_mode(channel):
-            source.set_gain_mode(channel, False)  # automatic gain would hide a change of power
-        source.set_gain(channel, radio.gain_db)
-        if radio.antenna:
-            source.set_antenna(channel, radio.antenna)
-    return source
+    return {key.strip(): value.strip() for key, _, value in pairs if value.strip()}

@@ -56,7 +56,7 @@ class JammingSettings:
             "jamming",
             top,
             top.source,
-            feed.source,
+            top.origin,
             readings,
             capture_options={"delay_s": delay_s, **top.settings},
             timeline=top.waterfall.timeline,

@@ -22,7 +22,7 @@ def add_radio_options(parser: argparse.ArgumentParser) -> None:
         "--lo-offset",
         type=hertz,
         metavar="HZ",
-        help="where a USRP's DC line goes (default: a quarter of the rate, or 4%% above 30.72M)",
+        help="where a USRP's DC line goes (default: a quarter of the rate, if the master clock has room)",
     )
 
 
