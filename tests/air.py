@@ -106,7 +106,7 @@ class RealBackground:
         self.name, self.rate, self.samples = name, recording.rate_hz, recording.read()
         if half is not None:
             self.samples = np.array_split(self.samples, 2)[half]
-        self.power = power_outside_dc(self.samples)
+        self.power, self.distinct_s = power_outside_dc(self.samples), len(self.samples) / self.rate
 
     def looped(self, rng, seconds=0.5):
         return np.resize(np.roll(self.samples, rng.integers(len(self.samples))), round(seconds * self.rate))

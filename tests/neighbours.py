@@ -61,9 +61,21 @@ def packets(rng, kind, count, rate):
                 rng.uniform(0.02, 0.4),
             )
         else:
-            packet = fsk_packet(rng, rate, rng.uniform(0.005, 0.15), 4800 * 2 ** (factor - 7), 0.5 + 2 * busy)
+            symbol_hz = 4800 * 2 ** (factor - 7)
+            packet = fsk_packet(
+                rng, rate, rng.uniform(100, min(2048, 0.3 * symbol_hz)) / symbol_hz, symbol_hz, 0.5 + 2 * busy
+            )
             gap_s = rng.uniform(0.01, 0.3)
         if abs(centre) < 0.5:
             out[at : at + len(packet)] = (packet * carrier(len(packet), centre))[: count - at]
         at += len(packet) + round(gap_s * rate)
     return out
+
+
+def lte_like(rng, count):
+    """A fully loaded 1.4 MHz downlink at 1.92 MS/s: 16-QAM on 72 subcarriers, with a prefix of 9 samples."""
+    grid = np.zeros((count // 137 + 1, 128), np.complex64)
+    levels = 2 * rng.integers(4, size=(2, len(grid), 72)) - 3
+    grid[:, np.r_[1:37, 92:128]] = (levels[0] + 1j * levels[1]) / np.sqrt(10 * 72)
+    symbols = np.fft.ifft(grid, norm="forward").astype(np.complex64)
+    return np.hstack([symbols[:, -9:], symbols]).ravel()[:count]

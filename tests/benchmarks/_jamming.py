@@ -17,6 +17,15 @@ def options(description, **defaults):
     return parser.parse_args()
 
 
+def distinct(names):
+    """Say how much real air these recordings hold, before they are looped."""
+    from air import RealBackground
+
+    return (
+        f"This rests on {sum(RealBackground(name).distinct_s for name in set(names)):.1f} s of distinct air."
+    )
+
+
 def share(outcomes):
     outcomes = list(outcomes)
     return f"{sum(outcomes) / len(outcomes):6.1%} ({sum(outcomes)}/{len(outcomes)})"

@@ -4,7 +4,7 @@ Targets: at most 1% false alarms; 3-15 dB above the background, 98% found and 95
 """
 
 import numpy as np
-from _jamming import options, share
+from _jamming import distinct, options, share
 from air import KINDS, RECORDINGS, RealBackground, at_level, jammer, windows
 from gnuradio.phyguard.jamming.judge import judge
 
@@ -45,5 +45,5 @@ def report(model, cases):
 
 if __name__ == "__main__":
     args = options(__doc__, trials=35)
-    print(__doc__)
+    print(__doc__, distinct(RECORDINGS[:6]))
     report(args.model, trials(args.seed, args.trials))

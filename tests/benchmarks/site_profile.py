@@ -5,19 +5,21 @@ the band; 90% of families that training left out.
 """
 
 import numpy as np
-from _jamming import options, share
+from _jamming import distinct, options, share
 from air import KINDS, RECORDINGS, RealBackground, at_level, jammer, reactive, windows
 from gnuradio.phyguard.jamming.judge import judge
-from gnuradio.phyguard.jamming.site import learn_site
+from gnuradio.phyguard.jamming.survey import Survey
+from gnuradio.phyguard.models.model import Model
 
 LEFT_OUT = ("hopping", "reactive")
 
 
 def site_of(name, rng, gaps=False):
     """Return the profile of two seconds of the recording's first half, and the second half."""
-    first = RealBackground(name, 0)
-    clean = (windows(first.background(rng, gaps=gaps)[0], first.rate)[0] for _ in range(4))
-    return learn_site(clean), RealBackground(name, 1)
+    first, survey = RealBackground(name, 0), Survey(Model.load())
+    for _ in range(4):
+        survey.add(windows(first.background(rng, gaps=gaps)[0], first.rate)[0])
+    return survey.learner.profile(), RealBackground(name, 1)
 
 
 def trials(seed, count):
@@ -91,5 +93,5 @@ def report(model, cases):
 
 if __name__ == "__main__":
     args = options(__doc__, trials=30)
-    print(__doc__)
+    print(__doc__, distinct(RECORDINGS))
     report(args.model, trials(args.seed, args.trials))

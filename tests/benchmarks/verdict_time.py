@@ -2,7 +2,8 @@
 
 The baseline does what the paper describes: rows to dB to an RGB image, resize to 224, normalise, five KPIs to 256
 steps, then MobileNetV3-Small and the transformer in torch, on as many threads as are fastest. Its weights are
-random, which takes as long. Ours also measures the jammer. Target: 20 times faster.
+random, which takes as long. Ours also measures the jammer, and learns. It reads a signal's IQ when that is new,
+and then every few seconds. Target: 15 times faster.
 """
 
 import os
@@ -13,8 +14,8 @@ import matplotlib
 import numpy as np
 import torch
 from _jamming import options
-from gnuradio.phyguard.jamming.judge import judge
-from gnuradio.phyguard.jamming.site import learn_site
+from gnuradio.phyguard.jamming.detector import Detector
+from gnuradio.phyguard.jamming.survey import Survey
 from gnuradio.phyguard.jamming.synchronizer import Synchronizer
 from gnuradio.phyguard.jamming.waterfall import Waterfall
 from gnuradio.phyguard.kpi.schema import INDEX, NAMES
@@ -64,16 +65,17 @@ def paper(network, threads, windows):
         yield time.perf_counter() - start
 
 
-def ours(model, site, windows):
+def ours(model, site, learn, windows):
     """Yield the time from each window, and from its rows before they were pooled and aligned with the KPIs."""
-    synchronizer = Synchronizer()
+    synchronizer, detector = Synchronizer(), Detector(model, site, learn)
     for k, (rows, kpis) in enumerate(windows):
+        rows["piece"]["start_s"] += 0.5 * k - rows["index"][0] * 0.002
         rows["index"], kpis[:, 0] = 250 * k + np.arange(250), 0.5 * k + np.arange(500) / 1000
         start = time.perf_counter()
         synchronizer.add_kpis(kpis)
         (window,) = synchronizer.push(rows)
         released = time.perf_counter()
-        judge(window, model, site)
+        detector.judge(window)
         yield time.perf_counter() - np.array([released, start])
 
 
@@ -86,15 +88,18 @@ if __name__ == "__main__":
     args = options(__doc__, pairs=7, windows=3, fft_size=1024)
     spec = ModelSpec(LABELS[:4], network={"arch": "fedjam"}, input_shapes={"kpi": [len(KPIS), 256]})
     network, scene = FedJamNetwork(spec).eval(), Scene.draw(args.seed, "wifi", RATE)
-    site = learn_site(next(Synchronizer().push(rows)) for rows, _ in air(scene, "benign", 4, args.fft_size))
+    survey = Survey(args.model)
+    for rows, _ in air(scene, "benign", 4, args.fft_size):
+        survey.add(next(Synchronizer().push(rows)))
+    site = survey.learner.profile()
     print(f"{__doc__}\nMilliseconds, and how many times faster; medians of {args.pairs} paired runs\n")
-    print("| Air | Paper | Ours | With a site profile | With pooling and alignment |\n|---|---|---|---|---|")
+    print("| Air | Paper | Ours | With pooling and alignment | Reading the IQ anew |\n|---|---|---|---|---|")
     for label in LABELS:
         windows = (list(air(scene, label, args.windows, args.fft_size)) * 40)[:40]
         baselines = [partial(paper, network, threads) for threads in {1, os.cpu_count()}]
         baseline = min(baselines, key=partial(median_ms, windows=windows))
-        pipelines = baseline, partial(ours, args.model, site), partial(ours, args.model, None)
+        pipelines = baseline, partial(ours, args.model, site, True), partial(ours, args.model, site, False)
         runs = np.array([np.hstack([median_ms(p, windows) for p in pipelines]) for _ in range(args.pairs)])
         times_ms, faster = np.median(runs, axis=0), np.median(runs[:, :1] / runs, axis=0)
-        cells = (f"{times_ms[k]:.2f} ({faster[k]:.0f}×)" for k in (3, 1, 4))
+        cells = (f"{times_ms[k]:.2f} ({faster[k]:.0f}×)" for k in (1, 2, 3))
         print(f"| {label} | {times_ms[0]:.1f} | {' | '.join(cells)} |", flush=True)

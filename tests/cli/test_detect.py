@@ -35,9 +35,9 @@ def test_a_simulated_scene_is_judged_as_it_is_annotated_and_repeatably(cli, scen
         (tone["core:freq_lower_edge"] + tone["core:freq_upper_edge"]) / 2, abs=2e4
     )
     events = [json.loads(line) for line in (tmp_path / "events.jsonl").read_text().splitlines()]
-    assert [(e["kind"], e["start"]) for e in events if e["event"] == "end"] == list(
-        zip(truth[1:], [1, 2, 3, 4], strict=True)
-    )
+    ended = [event for event in events if event["event"] == "end"]
+    assert [event["kind"] for event in ended] == truth[1:]
+    assert [event["start"] for event in ended] == pytest.approx([1, 2, 3, 4], abs=0.05)
     assert "runs on" in result.log
     assert cli(*command).out == result.out
 

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from air import carrier
+from air import carrier, chirp
 from gnuradio.phyguard.recordings.iq.sigmf.writer import write_sigmf
 from jamming_support import RATE, quiet
 
@@ -62,3 +62,26 @@ def test_too_little_air_leaves_the_old_profile(cli, tmp_path, site):
 def test_a_newer_or_damaged_profile_is_named(cli, tmp_path, site, change, cause):
     site.write_text(json.dumps(json.loads(site.read_text()) | change))
     assert cause in cli("detect", tmp_path / "morning", "--site", site).log
+
+
+@pytest.mark.parametrize("period", [1500, 40_000])
+def test_a_sweep_like_neighbour_is_benign_with_its_own_profile(cli, tmp_path, period):
+    samples = quiet(4) + 0.1 * chirp(4_000_000, 0.1, 0.3, period)
+    samples[3_000_000:] *= 1.12
+    samples[:2_000_000].tofile(tmp_path / "first.cf32")
+    samples[2_000_000:].tofile(tmp_path / "later.cf32")
+    learned = cli("site", tmp_path / "first.cf32", "--rate", "1M", "-o", tmp_path / "site")
+    assert "4 of 4 windows look jammed" in learned.log and "differs" not in learned.log
+    for options, label in (([], "sweep"), (["--site", tmp_path / "site"], "benign")):
+        verdicts = cli("detect", tmp_path / "later.cf32", "--rate", "1M", "--json", *options).records
+        assert [verdict["label"] for verdict in verdicts] == [label] * 4
+
+
+def test_a_part_that_differs_from_the_rest_is_told(cli, tmp_path):
+    samples = quiet(4)
+    samples[1_000_000:2_000_000] *= 3
+    samples.tofile(path := tmp_path / "air.cf32")
+    assert (
+        f"differs from the rest: 1 to 2 s of {path}"
+        in cli("site", path, "--rate", "1M", "-o", tmp_path / "site").log
+    )

@@ -56,6 +56,7 @@ class Synchronizer:
         self._next = 0
         self.arrived_s = self._judged_s = 0.0
         lay_out(pool_rows(np.zeros(1, ROW)), 0, 1, 1)  # these compile now, not while the radio runs
+        Onsets().push(pool_rows(np.zeros(1, ROW)))
         self._kpi_grid(0.0, 0)
         self._samples.thin(0.0)
 

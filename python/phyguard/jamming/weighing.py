@@ -25,6 +25,10 @@ _LEAST_PROMINENCE_DB = 2.5
 _AT_DC_DB = (-3.0, 3.0)
 """The least level and prominence on the DC line, which wanders."""
 _BESIDE_DC = 0.025
+_MOST_IN_A_PACKET = 12_000
+"""Its length times its bandwidth."""
+_READABLE = 300.0
+"""A sweep whose lines stand this high is known from its IQ."""
 _FAR_LOUDER_DB = 10.0
 _DOUBTED_FROM_DB = {True: -22.0, False: -2.5}
 """Below this JSR, with and without a profile, not even the network makes a signal a jammer."""
@@ -64,20 +68,33 @@ def weigh(seen: Comparison, signals: list[Signal]) -> list[Suspect]:
         group = (
             [s for s in tones if s.power < 30 * signal.power] if any(signal is s for s in tones) else [signal]
         )
-        # The background is the rest of this window, but other new signals are no part of it.
         new = [s for s in others if s.nature != Nature.UNCLEAR or s is signal] if has_site else group
-        rest = seen.levels.total - sum(s.power * s.duty for s in new) * (1.25 if has_site else 1)
-        if rest < 0.3 * seen.levels.total:  # too small a difference to trust
-            rest = max(rest, seen.usual_total + sum(known.power * known.duty for known in benign) * has_site)
+        rest = _background(seen, new, benign)
         joint_db = _db(sum(s.power for s in group) / rest)
         margin_db = (_margin_db if has_site else _margin_alone_db)(seen, signal, joint_db, bool(benign))
         lasts = signal.continuous or signal.regular or signal.persistence >= 0.5
+        lasts &= signal.nature != Nature.UNCLEAR or signal.regular or signal.persistence >= 0.25
         lasts &= not _is_at_dc(seen, signal)  # where the network sees nothing
         if margin_db > 0 or (lasts and joint_db > _DOUBTED_FROM_DB[has_site]):
             hides = not has_site and signal.continuous and signal.cells > 0.9 * CELLS and signal.duty == 1
             level_db = None if hides else _db(signal.power / rest)
             suspects.append(Suspect(signal, label_of(seen, signal), level_db, margin_db))
     return sorted(suspects, key=lambda suspect: -suspect.signal.power)
+
+
+def _background(seen: Comparison, new: list[Signal], benign: list[Signal]) -> float:
+    """Return the total power of all else in the window. Where that is too small a difference, it is the usual."""
+    levels, counted = seen.levels, seen.window.counted
+    power = sum(signal.power * signal.duty * float(counted[signal.band].mean()) for signal in new)
+    if seen.reference.site:
+        rest = levels.total - 1.25 * power  # the power of noise reads a little low
+        usual = seen.usual_total + sum(signal.power * signal.duty for signal in benign)
+        return rest if rest >= 0.3 * levels.total else max(rest, usual)
+    rest = max(levels.total - power, seen.usual_total)
+    if new[0].continuous and new[0].cells > CELLS / 8:  # what comes and goes under a steady jammer is traffic
+        scatter = 2 * power / math.sqrt(seen.window.row_s * seen.window.rate_hz * new[0].cells / CELLS)
+        rest = max(rest, levels.total - float(np.quantile(levels.loudness, 0.1)) - scatter)
+    return rest
 
 
 def explanation(seen: Comparison, signals: list[Signal]) -> Signal | None:
@@ -99,7 +116,12 @@ def as_comb(suspects: list[Suspect]) -> Suspect | None:
     """Return many lines as one signal, unless the strongest stands out. A fast sweep has such a spectrum."""
     lines = [suspect for suspect in suspects if suspect.label == "single_tone"]
     power = sum(line.signal.power for line in lines)
-    if len(lines) < 5 or lines[0] is not suspects[0] or lines[0].signal.power > 0.4 * power:
+    if (
+        len(lines) < 5
+        or lines[0].signal.prominence > _READABLE
+        or lines[0] is not suspects[0]
+        or lines[0].signal.power > 0.4 * power
+    ):
         return None
     first, *_ = lines
     bands = [line.signal.band for line in lines if line.signal.power > 0.1 * first.signal.power]
@@ -130,8 +152,10 @@ def is_benign(seen: Comparison, signal: Signal) -> bool:
     link, own = site.holds(LINK), mask_of(signal.band, CELLS)
     if np.count_nonzero(link & own) > 0.7 * signal.cells:
         return not _covers(seen, signal, LINK)
-    # A narrow one is a packet until it has outlasted a window.
-    return signal.cells <= widest_tone(seen.window) and (signal.share < 1 or seen.window.early)
+    # It may be a packet, unless it has outlasted a window or has carried more than a packet does.
+    window = seen.window
+    symbols = len(seen.levels.at) * window.row_s * signal.cells / CELLS * window.rate_hz
+    return (signal.share < 1 or window.early) and symbols < _MOST_IN_A_PACKET
 
 
 def _is_part(signal: Signal, known: Signal) -> bool:

@@ -94,7 +94,7 @@ def find_beat(series: NDArray, at: NDArray[np.int64], wanted: Callable[[float], 
     on[groups[height > 0.75]], off[groups[height < 0.25]] = True, True
     missing = np.mean(series[on] < low + 0.4 * (high - low))
     intruding = np.mean(series[off] > low + 0.6 * (high - low))
-    sloping = np.mean(np.abs(height - 0.5) < 0.3) > 0.2 + 2 * rate  # as when two carriers beat
+    sloping = np.mean(np.abs(height - 0.5) < 0.3) > 0.2 + 1.3 * rate  # as when two carriers beat
     clean = (
         not sloping
         and missing < 0.07

@@ -106,9 +106,8 @@ def _nature(
     seen: Comparison, band: slice, on: NDArray[np.bool_], power: float, moves: bool, lengths_s: list[float]
 ) -> tuple[Nature, float]:
     """Return the nature, and the share of an excerpt for which the signal is on."""
-    loudness = seen.loudness(band)
-    order = np.argsort(np.abs(loudness - power) if on.mean() > 0.9 else -loudness)
-    order = order[loudness[order] > 0.3 * power]
+    order, loudness = seen.nearest(band, power)
+    order = order if on.mean() > 0.9 else order[np.argsort(-loudness)]
     if not len(order):
         return Nature.UNCLEAR, 1.0
     traffic = seen.as_traffic(band, order)
@@ -119,15 +118,14 @@ def _nature(
         return Nature.UNCLEAR, 1.0
     keyed = is_keyed(seen, on, power)
     form, wide = waveform.form, band.stop - band.start > widest_tone(seen.window)
-    wide_hz = (band.stop - band.start) / CELLS * seen.window.rate_hz
-    if is_sweep(seen, waveform, band) or (form == Form.LORA and on.mean() > 0.9 and wide_hz > 7e5):
+    if is_sweep(seen, waveform, band, always_on=on.mean() > 0.9):
         return Nature.SWEEP, 1.0
     if wide and on.mean() > 0.6 and not keyed and form not in (Form.LORA, Form.KEYED):  # packets leave gaps
         if on.mean() > 0.9 and (moves or form != Form.NOISE) and not traffic:
             return Nature.HOPPING, 1.0
         if form != Form.NOISE and form != Form.SYMBOLS:
             return Nature.UNCLEAR, 1.0
-    if traffic:
+    if traffic and form != Form.LORA:
         return traffic, 1.0
     if form == Form.NOISE and seen.ofdm(band, order).most < 0.6:
         return Nature.NOISE, waveform.duty

@@ -81,6 +81,13 @@ class Comparison:
         above = self.excerpts.cells[:, band] - self.reference.typical[LOW, band]
         return (above * self.searched[band]).sum(axis=1) / CELLS
 
+    def nearest(self, band: slice, power: float) -> tuple[NDArray, NDArray]:
+        """Return the excerpts that can hold a signal of this power, those with the least else first, and their loudness."""
+        loudness = self.loudness(band)
+        (order,) = (loudness > 0.3 * power).nonzero()
+        order = order[np.argsort(np.abs(np.log(loudness[order] / power)))]
+        return order, loudness[order]
+
     def ofdm(self, band: slice, chosen: NDArray, most: NDArray | None = None) -> Ofdm:
         return measure_ofdm(
             self.excerpts, chosen, mask_of(band, CELLS) & (self.window.counted > 0) & self.searched, most

@@ -68,10 +68,12 @@ def _is_gated(seen: Comparison, signal: Signal) -> bool:
     return waveform is not None and (waveform.duty < 0.9 or waveform.form == Form.FAST_PULSES)
 
 
-def find_pulses_in(seen: Comparison, cells: NDArray[np.bool_]) -> Signal | None:
-    """Return the pulses that the rows show in some cells."""
+def find_pulses_in(seen: Comparison, cells: NDArray[np.bool_], beside_frames: bool = False) -> Signal | None:
+    """Return the pulses that the rows show in some cells, if asked ``beside_frames``: the rhythm of a cell."""
     series = seen.series(cells)
-    if not series.any() or not (beat := find_beat(series, seen.levels.at)):
+    if beside_frames:
+        series = _without_frames(seen, series)
+    if not series.any() or not (beat := find_beat(series, seen.levels.at, lambda period: period > 3.5)):
         return None
     on, off = (seen.levels.rows.compress(rows, axis=0) for rows in (beat.on, beat.off))
     excess = np.maximum(ranked(on, [len(on) // 3])[0] - ranked(off, [len(off) // 3])[0], 0)
@@ -79,16 +81,28 @@ def find_pulses_in(seen: Comparison, cells: NDArray[np.bool_]) -> Signal | None:
     if not excess.any() or is_keyed(seen, beat.on, excess.sum() / CELLS):
         return None
     band = fit_band(excess, seen.across_dc(seen.reference.typical[LOW]))
-    own = find_beat(seen.series(mask_of(band, CELLS)) + 1e-36, seen.levels.at)  # with less traffic in it
+    series = seen.series(mask_of(band, CELLS)) + 1e-36  # with less traffic in it
+    own = find_beat(_without_frames(seen, series) if beside_frames else series, seen.levels.at)
     return _signal(
         seen, own if own and abs(own.period / beat.period - 1) < 0.05 else beat, seen.window.row_s, excess
     )
 
 
-def is_sweep(seen: Comparison, waveform: Waveform, band: slice) -> bool:
+def _without_frames(seen: Comparison, series: NDArray) -> NDArray:
+    """Take out of a series whatever repeats every two frames of LTE or NR."""
+    phases = seen.levels.at % max(round(0.02 / seen.window.row_s), 1)
+    usual = np.bincount(phases, series) / np.maximum(np.bincount(phases), 1)
+    return np.maximum(series - usual[phases] + series.mean(), 0.01 * series.mean())
+
+
+def is_sweep(seen: Comparison, waveform: Waveform, band: slice, always_on: bool = False) -> bool:
     """A slow sweep crosses only a part of its band in one excerpt."""
-    cells = {Form.CHIRP: band.stop - band.start, Form.FAST_SWEEP: waveform.cells}.get(waveform.form, 0)
-    return cells > widest_tone(seen.window)
+    width = band.stop - band.start
+    if waveform.form == Form.LORA:  # packets on several channels are wider than one too, but they leave gaps
+        return always_on and width / CELLS * seen.window.rate_hz > 1.3 * waveform.lora_hz + 2e4
+    return {Form.CHIRP: width, Form.FAST_SWEEP: waveform.cells}.get(waveform.form, 0) > widest_tone(
+        seen.window
+    )
 
 
 def is_keyed(seen: Comparison, rows: NDArray[np.bool_], power: float) -> bool:
@@ -133,12 +147,8 @@ def _signal(seen: Comparison, beat: Beat, step_s: float, excess: NDArray) -> Sig
 
 
 def _nature(seen: Comparison, beat: Beat, period_s: float, band: slice, power: float) -> Nature:
-    if not len(seen.excerpts):
-        return Nature.UNCLEAR
-    loudness = seen.loudness(band)
     filled = min(1.0, max(beat.duty, beat.duty * period_s * seen.window.rate_hz / LENGTH))
-    order = np.argsort(np.abs(np.log(np.maximum(loudness / (power * filled), 1e-9))))
-    order = order[loudness[order] > 0.3 * power * filled]
+    order, _ = seen.nearest(band, power * filled)
     if not len(order):
         return Nature.UNCLEAR
     ofdm, mean = seen.ofdm(band, order), float(seen.levels.power[MEAN, band].sum()) / CELLS
@@ -158,7 +168,7 @@ def _nature(seen: Comparison, beat: Beat, period_s: float, band: slice, power: f
     if waveform and is_sweep(seen, waveform, band):
         # A sweep that is wider than the band is seen for part of its period. Pulses hold many sweeps each.
         long = beat.duty * period_s * seen.window.rate_hz > LENGTH / 2
-        return Nature.PULSES if waveform.repeats and long and waveform.duty > 0.9 else Nature.SWEEP
+        return Nature.PULSES if form == Form.FAST_SWEEP and long and waveform.duty > 0.9 else Nature.SWEEP
     wide_hz = (band.stop - band.start) / CELLS * seen.window.rate_hz
     if form in (Form.LORA, Form.KEYED, Form.SYMBOLS) and wide_hz < 2.5e6 and ofdm.share < 0.45:
         return Nature.PACKETS

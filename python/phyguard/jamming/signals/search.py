@@ -62,7 +62,10 @@ def search_closely(findings: Findings, sure: bool) -> list[Signal]:
         seen = replace(
             seen, reference=Reference.of_site(seen.reference.site, seen.levels, close=True, typical=sure)
         )
-    pulses = [find_pulses_in(seen, cells) for cells in (rhythmic_cells(seen), seen.window.counted > 0)]
+    pulses = (
+        find_pulses_in(seen, rhythmic_cells(seen)),
+        find_pulses_in(seen, seen.searched, beside_frames=True),
+    )
     if seen.reference.site:
         return [*filter(None, pulses), *_signals(seen)]
     filling = [] if _fills(findings.signals) else [find_filling(seen, findings.signals)]

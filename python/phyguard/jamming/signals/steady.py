@@ -9,9 +9,10 @@ from ..levels import FLOOR, LOW, MEAN, MEDIAN
 from ..window import CELLS
 from .band import fit_band, hull, runs, smoothed, without_gaps
 from .comparison import Comparison
+from .pulses import is_sweep
 from .reference import Reference, row_scatter
 from .signal import Nature, Signal, centre_of, widest_tone
-from .structure.waveform import Form, Waveform
+from .structure.waveform import Form
 
 _LEAST_RISE = 1.12
 _BASELINE_CELLS = 25
@@ -142,34 +143,35 @@ def _only(band: slice) -> NDArray:
 
 
 def _nature(seen: Comparison, band: slice, power: float, narrow: bool) -> tuple[Nature, float]:
-    loudness = seen.loudness(band)
-    order = np.argsort(np.abs(np.log(np.maximum(loudness / power, 1e-9))))  # the least else in them first
-    order = order[loudness[order] > 0.3 * power]
-    alone = order[: max(np.count_nonzero(loudness[order] < 1.6 * power), 2)]
+    """Return the nature, and the duty cycle within a row."""
+    order, loudness = seen.nearest(band, power)
+    if not len(order):
+        return Nature.UNCLEAR, 1.0
+    alone = order[: max(np.count_nonzero(loudness < 1.6 * power), 2)]
     most = 2 * seen.levels.power[MEDIAN]  # a burst that an excerpt happened to catch is not what is steady
-    traffic = None if narrow or not len(order) else seen.as_traffic(band, alone, most)
-    if traffic and loudness[alone].min() > 2.5 * power + 0.5 * seen.usual_total:
+    traffic = None if narrow or _is_flat(seen, power) else seen.as_traffic(band, alone, most)
+    if traffic and loudness.min() > 2.5 * power + 0.5 * seen.usual_total:
         traffic = Nature.UNCLEAR
-    if traffic == Nature.TRAFFIC or not len(order):
-        return traffic or Nature.UNCLEAR, 1.0
-    waveform: Waveform | None = seen.waveform(band, order)
-    if waveform is None:
-        return Nature.UNCLEAR, 1.0
-    nature = _NATURES[waveform.form]
-    if (
-        waveform.form == Form.LORA and waveform.repeats and seen.window.frames.all()
-    ):  # no packet is all preamble
-        nature = Nature.SWEEP
-    if nature == Nature.MODULATED and not narrow and seen.ofdm(band, alone, most).share > 0.15:
-        return Nature.UNCLEAR, 1.0  # the symbols are those of the traffic beneath it
-    if waveform.repeats and waveform.form == Form.FM:
-        return Nature.UNCLEAR, 1.0
-    if traffic and (
-        nature != Nature.SWEEP
-        or (waveform.form != Form.CHIRP and seen.ofdm(band, alone, most).by_prefix > 0.6)
-    ):
+    if traffic == Nature.TRAFFIC:
         return traffic, 1.0
-    gated = nature == Nature.PULSES or (
-        waveform.duty < 0.8 and not narrow and nature in (Nature.NOISE, Nature.MODULATED)
-    )
-    return nature, max(waveform.duty, 0.02) if gated else 1.0
+    waveform = seen.waveform(band, order)
+    if waveform is None or (waveform.repeats and waveform.form == Form.FM):
+        return Nature.UNCLEAR, 1.0
+    nature, preamble = _NATURES[waveform.form], waveform.repeats and seen.window.frames.all()
+    if waveform.form == Form.LORA and (preamble or is_sweep(seen, waveform, band, always_on=True)):
+        nature = Nature.SWEEP  # no packet is all preamble
+    if not narrow and waveform.form in (Form.SYMBOLS, Form.FAST_SWEEP):
+        ofdm = seen.ofdm(band, alone, most)  # what was read may be the traffic's own structure
+        if ofdm.by_prefix > 0.6 or (ofdm.share > 0.15 and nature == Nature.MODULATED):
+            return Nature.UNCLEAR, 1.0
+    if traffic and nature != Nature.SWEEP:
+        return traffic, 1.0
+    in_bursts = waveform.duty < 0.8 and not narrow and nature in (Nature.NOISE, Nature.MODULATED)
+    return nature, max(waveform.duty, 0.02) if in_bursts or nature == Nature.PULSES else 1.0
+
+
+def _is_flat(seen: Comparison, power: float) -> bool:
+    """Whether a signal that is most of the window's power has a constant envelope, which no OFDM has."""
+    share = power / seen.levels.total
+    peakiness = float(np.median(seen.window.envelope[seen.levels.at, 0]))
+    return share > 0.5 and 2 - (2 - peakiness) / min(share, 1) ** 2 < 1.3

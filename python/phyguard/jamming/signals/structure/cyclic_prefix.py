@@ -51,6 +51,10 @@ def measure_ofdm(
     weights = weights / ((powers * weights).sum(axis=1, keepdims=True) / excerpts.unit + 1e-30)
     by_cell = excerpts.density[chosen].reshape(len(chosen), -1, BINS_A_CELL)
     density = np.einsum("ecb,ec->cb", by_cell, weights.astype(np.float32))
+    first, last = np.flatnonzero(cells)[[0, -1]] if cells.any() else (0, 0)
+    (notch,) = (~cells[first:last]).nonzero()
+    if len(notch):  # left empty, the cells at DC would correlate at every lag
+        density[first + notch] = density[first + notch[[0, -1]] + [-1, 1]].mean()
     total = float(density.sum())
     # Carriers correlate at every lag. Clipping them leaves the ripple between subcarriers.
     by_cell = np.partition(density, BINS_A_CELL // 2)[:, BINS_A_CELL // 2]

@@ -12,6 +12,7 @@ from .baseband import Baseband, strongest_line
 _FLICKER = ((50e3, 0.42), (22e3, 1.2))
 """From each rate up, the depth of a line in the envelope that no traffic reaches. Pulses are slower than both."""
 _LONGEST_SYMBOL_S = 100e-6
+_FEWEST_SWEEPS = 7
 _LORA_HZ = np.array([125e3, 250e3, 500e3])
 
 
@@ -42,16 +43,15 @@ def chirp_slope(band: Baseband) -> float | None:
     return slope
 
 
-def is_lora(band: Baseband, slope: float) -> bool:
-    """LoRa crosses its bandwidth B in 2^SF / B, for a spreading factor SF of 7 to 12."""
+def lora_width_hz(band: Baseband, slope: float) -> float:
+    """Return the widest LoRa channel that has this slope, or 0. LoRa crosses its width B in 2^SF / B, for SF 7 to 12."""
     seen_hz = band.width * band.rate_hz
     if seen_hz > 1.4 * _LORA_HZ.max():
-        return False
+        return 0.0
     factors = np.log2(_LORA_HZ**2 / (_exact_slope(band, slope) * band.rate_hz**2))
     fits = (np.abs(factors - factors.round().clip(7, 12)) < 0.025) & (seen_hz < 1.3 * _LORA_HZ + 3e4)
-    return bool(
-        (fits & ((seen_hz > 0.75 * _LORA_HZ) | (factors > 8.5))).any()
-    )  # a long symbol is seen in part
+    fits &= (seen_hz > 0.75 * _LORA_HZ) | (factors > 8.5)  # a long symbol is seen in part
+    return float(_LORA_HZ[fits].max(initial=0))
 
 
 def _exact_slope(band: Baseband, slope: float) -> float:
@@ -64,12 +64,13 @@ def _exact_slope(band: Baseband, slope: float) -> float:
     return max(int(bins[(spectrum[bins] + spectrum[-bins]).argmax()]), 1) / size / lag
 
 
-def repetition(band: Baseband) -> tuple[float, bool]:
-    """Return how much of the bandwidth one periodic motion explains, which is 0.6 for a sawtooth; and whether such a
+def repetition(band: Baseband) -> tuple[float, bool, bool]:
+    """Return how much of the bandwidth one periodic motion explains, which is 0.6 for a sawtooth; whether it comes round
+    often enough to be more than a few hops; and whether such a
     sweep shows from under other signals, by repeating once a period."""
     swing, rate = strongest_line(band.deviation)
     swing, samples, shows = swing / band.spread**2, band.samples, False
-    if band.duty > 0.9 and 4 / len(samples) < rate < band.width / 12 and swing > 0.2 * 0.12**2:
+    if band.duty > 0.6 and _FEWEST_SWEEPS / len(samples) < rate < band.width / 12 and swing > 0.2 * 0.12**2:
         # LTE's reference signals repeat too, but only within one symbol.
         periods = max(
             min(math.ceil(_LONGEST_SYMBOL_S * band.rate_hz * rate), int(len(samples) * rate / 3)), 1
@@ -77,7 +78,7 @@ def repetition(band: Baseband) -> tuple[float, bool]:
         lags = np.arange(-2, 3) + round(periods / rate)
         share = max(abs((samples[lag:] * samples[:-lag].conj()).mean()) for lag in lags)
         shows = share > 0.12 and swing > 0.2 * share**2
-    return swing / (band.level**2 * band.duty), shows
+    return swing / (band.level**2 * band.duty), rate * len(samples) > _FEWEST_SWEEPS, shows
 
 
 def fm_share(band: Baseband) -> float:

@@ -21,6 +21,12 @@ def is_keyed(band: Baseband) -> bool:
     return switches >= 5 and band.power[high].var() < (0.15 + 2 * band.noise / top**2) * top**4
 
 
+def is_graded(band: Baseband) -> bool:
+    """Whether the envelope passes through the levels between its lowest and its highest, as that of a burst does not."""
+    amplitude = np.sqrt(smoothed(band.power, 5))
+    return bool(np.mean(np.abs(amplitude / amplitude.max() - 0.5) < 0.3) > 0.25)
+
+
 def decorrelation(band: Baseband) -> tuple[int, NDArray] | None:
     """Return the lag at which a constant envelope loses its phase, and its turns over that lag. None for a carrier."""
     lag = 2
@@ -37,9 +43,10 @@ def decorrelation(band: Baseband) -> tuple[int, NDArray] | None:
 def is_shift_keyed(band: Baseband, lag: int, turns: NDArray) -> bool:
     """FSK dwells on a few frequencies, where those of noise or speech have a Gaussian's kurtosis of 3."""
     squares = np.square(turns)
-    return bool(np.mean(squares**2) < (2.2 + band.noise) * np.mean(squares) ** 2) or _dips(
-        band, 0.1 / lag, 0.5
-    )
+    kurtosis = float(np.mean(squares**2) / np.mean(squares) ** 2) - band.noise
+    above = smoothed(turns, lag) > 0
+    reversals = np.count_nonzero(above[1:] != above[:-1])  # a carrier that wanders has few, and no sharp ones
+    return kurtosis < (2.2 if reversals >= 10 else 1.3) or (reversals >= 10 and _dips(band, 0.1 / lag, 0.5))
 
 
 def has_symbol_rate(band: Baseband) -> bool:

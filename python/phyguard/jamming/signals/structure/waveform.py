@@ -38,6 +38,7 @@ class Waveform:
     """Its frequency moves the same way again and again."""
     cells: int = 0
     """The width that was read."""
+    lora_hz: float = 0.0
 
 
 def read_waveform(
@@ -59,16 +60,16 @@ def read_waveform(
 
 
 def _name(band: Baseband) -> Waveform | None:
-    repetition, swept = sweeps.repetition(band)
+    repetition, often, swept = sweeps.repetition(band)
     repeats, duty, fast_sweep = repetition > 0.3, band.duty, Waveform(Form.FAST_SWEEP, repeats=True)
     if band.noise > _MOST_NOISE:
         return fast_sweep if swept else None
     if band.kurtosis < 1.6 + 2 * band.noise and (slope := sweeps.chirp_slope(band)):
-        if sweeps.is_lora(band, slope):
-            return Waveform(Form.LORA, duty, repetition > 0.55)
+        if lora_hz := sweeps.lora_width_hz(band, slope):
+            return Waveform(Form.LORA, duty, repetition > 0.55, lora_hz=lora_hz)
         return Waveform(Form.CHIRP, duty, repeats)
     flat = band.kurtosis < 1.2 + 0.5 * band.noise and duty > 0.9
-    if swept or (flat and repeats and (band.in_lines < 0.5 or band.lines > 2)):
+    if swept or (flat and repeats and often and (band.in_lines < 0.5 or band.lines > 2)):
         return fast_sweep
     if gated := _gated_duty(band):
         swept = band.kurtosis < 1.4 and sweeps.fm_share(band) > 0.55 and band.lines > 8
@@ -81,6 +82,13 @@ def _name(band: Baseband) -> Waveform | None:
 def _modulation(band: Baseband, repeats: bool) -> Form:
     if symbols.is_keyed(band):
         return Form.KEYED
+    if (
+        band.in_lines > 0.9
+        and np.square(band.power).mean() > 1.3
+        and band.lines <= 3
+        and symbols.is_graded(band)
+    ):
+        return Form.CARRIERS  # amplitude modulation
     if band.kurtosis < _CONSTANT_ENVELOPE:
         if not (lost := symbols.decorrelation(band)):
             return Form.CARRIERS
