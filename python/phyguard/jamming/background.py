@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from ..core.units import to_db
 from .assessment import Assessment
-from .levels import FLOOR, LOW, MEAN, TOP, Levels, measure_levels
+from .levels import FLOOR, LOW, MEAN, PEAK, TOP, Levels, measure_levels
 from .signals.gain import common_shift_db
 from .signals.readings import Readings
+from .signals.search import Findings
 from .signals.signal import Nature, mask_of
 from .site import ACCEPTED, LINK, RHYTHM, TRAFFIC, SiteLearner, SiteProfile
 from .weighing import is_benign
@@ -121,25 +122,12 @@ class Background:
     def _updated(self, window: Window, found: Assessment) -> SiteProfile:
         assert self.profile and found.findings and found.levels
         old, now_db, seconds = self.profile, to_db(found.levels.power), window.coverage * window.window_s
+        passing, explained, traffic = _recognised(found.findings, old, now_db)
         allowed_db = _allowed_db(old) + np.float32(_ALLOWANCE_DB_PER_S * seconds)
-        occupants, passing = old.occupants, np.zeros(CELLS, bool)
-        for signal in found.findings.signals:
-            cells = mask_of(signal.band, CELLS, 2 + signal.cells // 8)
-            if signal.nature == Nature.PACKETS:  # a jammer on their channel must still be new
-                passing |= cells
-            elif signal.nature != Nature.UNCLEAR and is_benign(found.findings.seen, signal):
-                if signal.nature == Nature.MODULATED and not old.holds(LINK)[signal.band].any():
-                    passing |= cells
-                    continue
-                own = (
-                    cells & (now_db > to_db(0.2 * signal.power * CELLS / signal.cells))
-                    | cells & signal.continuous
-                )
-                allowed_db = np.where(
-                    own, np.maximum(allowed_db, now_db + np.float32(_ALLOWANCE_DB)), allowed_db
-                )
-                if occupants is not None and signal.nature == Nature.TRAFFIC:
-                    occupants = occupants | cells * np.uint8(TRAFFIC)
+        allowed_db = np.where(
+            explained, np.maximum(allowed_db, now_db + np.float32(_ALLOWANCE_DB)), allowed_db
+        )
+        occupants = None if old.occupants is None else old.occupants | traffic * np.uint8(TRAFFIC)
         now_db = np.where(passing, old.typical_db, np.minimum(now_db, allowed_db))
         weight = np.float32(seconds / min(old.seconds + seconds, _TYPICAL_S))
         typical_db = old.typical_db + weight * (now_db - old.typical_db)
@@ -159,6 +147,29 @@ class Background:
             occupants=occupants,
             allowed_db=np.minimum(allowed_db, highest_db + np.float32(_ALLOWANCE_DB)),
         )
+
+
+def _recognised(
+    findings: Findings, profile: SiteProfile, now_db: NDArray
+) -> tuple[NDArray, NDArray, NDArray]:
+    """Return the cells of passing packets, the levels that traffic or the link explains, and the traffic's cells.
+
+    Packets are not learned, so that a jammer on their channel is still new.
+    """
+    passing, traffic, explained = np.zeros(CELLS, bool), np.zeros(CELLS, bool), np.zeros(now_db.shape, bool)
+    for signal in findings.signals:
+        if not is_benign(findings.seen, signal):
+            continue
+        cells = mask_of(signal.band, CELLS, 2 + signal.cells // 8)
+        is_link = signal.nature == Nature.MODULATED and profile.holds(LINK)[signal.band].any()
+        if signal.nature == Nature.TRAFFIC or is_link:
+            own = (now_db > to_db(0.2 * signal.power * CELLS / signal.cells)) | signal.continuous
+            own[[TOP, PEAK]] = True
+            explained |= own & cells
+            traffic |= cells & (not is_link)
+        else:
+            passing |= cells
+    return passing, explained, traffic
 
 
 def _fallen(window: Window, levels: Levels, profile: SiteProfile) -> NDArray[np.bool_]:

@@ -8,6 +8,7 @@ import numpy as np
 from ..models.labels import UNKNOWN
 from .levels import MEAN, PEAK, TOP
 from .signals.comparison import Comparison
+from .signals.pulses import is_in_step
 from .signals.signal import Nature, Signal, mask_of, overlap, widest_tone
 from .site import LINK, TRAFFIC
 from .window import CELLS
@@ -163,6 +164,13 @@ def _is_part(signal: Signal, known: Signal) -> bool:
     inside = overlap(signal, known) > 0.7
     ratio = signal.power * signal.duty / (known.power * known.duty)
     if signal.nature == Nature.UNCLEAR:
+        if (
+            known.nature == Nature.TRAFFIC
+            and signal.period_s
+            and ratio > 0.7
+            and not is_in_step(signal.period_s)
+        ):
+            return False  # all of it has a beat that is no cell's
         return inside and ratio < 2.5 and known.prominence > 4
     if known.nature == Nature.TRAFFIC or signal.nature in (Nature.SWEEP, Nature.PULSES):
         return signal is known

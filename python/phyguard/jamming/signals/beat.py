@@ -98,7 +98,7 @@ def find_beat(series: NDArray, at: NDArray[np.int64], wanted: Callable[[float], 
     clean = (
         not sloping
         and missing < 0.07
-        and intruding < 0.35
+        and intruding < (0.35 if rate * len(spread) > 4 else 0.08)
         and high > (1.15 if missing + intruding < 0.03 else 1.5) * low
     )
     return Beat(

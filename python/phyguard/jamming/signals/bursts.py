@@ -108,8 +108,14 @@ def _nature(
     """Return the nature, and the share of an excerpt for which the signal is on."""
     order, loudness = seen.nearest(band, power)
     order = order if on.mean() > 0.9 else order[np.argsort(-loudness)]
-    if not len(order):
-        return Nature.UNCLEAR, 1.0
+    if not len(order):  # if it is loud and frequent and yet in no excerpt, nothing speaks for it
+        unheard = (
+            len(seen.excerpts)
+            and seen.reference.site
+            and seen.persistence(on) > 0.7
+            and power > 2 * seen.usual_total
+        )
+        return Nature.NOISE if unheard else Nature.UNCLEAR, 1.0
     traffic = seen.as_traffic(band, order)
     if traffic == Nature.TRAFFIC:
         return traffic, 1.0
@@ -118,6 +124,8 @@ def _nature(
         return Nature.UNCLEAR, 1.0
     keyed = is_keyed(seen, on, power)
     form, wide = waveform.form, band.stop - band.start > widest_tone(seen.window)
+    if traffic and form == Form.FAST_SWEEP:  # an idle cell's envelope flickers too
+        return traffic, 1.0
     if is_sweep(seen, waveform, band, always_on=on.mean() > 0.9):
         return Nature.SWEEP, 1.0
     if wide and on.mean() > 0.6 and not keyed and form not in (Form.LORA, Form.KEYED):  # packets leave gaps

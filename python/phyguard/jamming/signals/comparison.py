@@ -82,7 +82,7 @@ class Comparison:
         return (above * self.searched[band]).sum(axis=1) / CELLS
 
     def nearest(self, band: slice, power: float) -> tuple[NDArray, NDArray]:
-        """Return the excerpts that can hold a signal of this power, those with the least else first, and their loudness."""
+        """Return the excerpts that can hold a signal of this power, the purest first, and their loudness."""
         loudness = self.loudness(band)
         (order,) = (loudness > 0.3 * power).nonzero()
         order = order[np.argsort(np.abs(np.log(loudness[order] / power)))]
@@ -101,17 +101,20 @@ class Comparison:
         if not len(chosen):
             return Nature.UNCLEAR
         ofdm, cells = self.ofdm(band, chosen, most), (self.searched * self.window.counted)[band]
-        share = ofdm.share
+        # Reference signals come in some symbols only. Without such bursts, their spacing is that of a sweep's lines.
+        bursty = np.average(self.levels.kurtosis[1, band], weights=self.levels.power[MEAN, band]) > 1.15
+        share = ofdm.share if bursty or ofdm.by_prefix or not ofdm.cellular else 0.0
         spectrum = self.excerpts.cells[chosen, band].mean(axis=0)
         power = float((spectrum if most is None else np.minimum(spectrum, most[band])) @ cells) + 1e-300
         usual = min(float(self.reference.typical[MEDIAN, band] @ cells) / power, 0.9)
+        possible = share > 0.45 * (1 - 0.5 * usual)
         if not self.reference.may_hold_traffic(band):
-            proven = share >= 0.55 * (1 - usual)
+            proven, possible = share >= 0.55 * (1 - usual), share > 0.45 * (1 - usual)
         elif power > 2 * self.reference.highest[PEAK, band] @ cells:
             proven = share >= 1 - 0.4 * (1 - usual)
         else:  # the length of Wi-Fi's prefix varies, so its share cannot show a jammer that is weaker than its packets
             proven = ofdm.by_prefix >= max(0.65, 1 - 0.4 * (1 - usual))
-        return Nature.TRAFFIC if proven else Nature.UNCLEAR if share > 0.45 * (1 - usual) else None
+        return Nature.TRAFFIC if proven else Nature.UNCLEAR if possible else None
 
     def waveform(self, band: slice, chosen: NDArray, moves: bool = False) -> Waveform | None:
         """Return what most of the chosen excerpts show. If the signal ``moves``, each is read where it then is."""

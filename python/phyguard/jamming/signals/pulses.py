@@ -34,7 +34,7 @@ def find_strong_pulses(seen: Comparison, louder: bool) -> Signal | None:
     if trace.std() < max(0.15, 2 * noise) * trace.mean():
         return None
     steps, step_s = (at[:, None] * SLOTS + np.arange(SLOTS)).ravel(), window.row_s / SLOTS
-    beat = find_beat(trace, steps, lambda period: louder or not _is_in_step(period * step_s))
+    beat = find_beat(trace, steps, lambda period: louder or not is_in_step(period * step_s))
     if not (beat and beat.clean):
         return None
     on = (~beat.off).reshape(-1, SLOTS).mean(axis=1) / 2 + beat.on.reshape(-1, SLOTS).mean(axis=1) / 2
@@ -54,7 +54,7 @@ def find_strong_pulses(seen: Comparison, louder: bool) -> Signal | None:
     return signal
 
 
-def _is_in_step(period_s: float) -> bool:
+def is_in_step(period_s: float) -> bool:
     """Whether a period is one of LTE's or NR's."""
     return bool(np.abs(period_s / _CELL_PERIODS_S - 1).min() < 0.006)
 
@@ -142,7 +142,7 @@ def _signal(seen: Comparison, beat: Beat, step_s: float, excess: NDArray) -> Sig
         nature = Nature.UNCLEAR
     narrow = band.stop - band.start <= widest_tone(seen.window)
     return Signal(
-        nature, band, centre_of(excess, band, narrow), power, prominence, beat.duty, False, regular=True
+        nature, band, centre_of(excess, band, narrow), power, prominence, beat.duty, False, period_s=period_s
     )
 
 
@@ -152,7 +152,7 @@ def _nature(seen: Comparison, beat: Beat, period_s: float, band: slice, power: f
     if not len(order):
         return Nature.UNCLEAR
     ofdm, mean = seen.ofdm(band, order), float(seen.levels.power[MEAN, band].sum()) / CELLS
-    in_step = _is_in_step(period_s)
+    in_step = is_in_step(period_s)
     own = min(power * beat.duty / mean, 1.0)  # the pulses' share of their band
     if ofdm.share > 0.45 and in_step and ofdm.cellular:
         return Nature.TRAFFIC if ofdm.share > 1 - 0.5 * own else Nature.UNCLEAR

@@ -38,12 +38,16 @@ class Signal:
     """It has no gaps, though it may start or stop within the window."""
     persistence: float = 1.0
     """The share of the window's twentieths in which it occurs."""
-    regular: bool = False
-    """It comes and goes with a beat."""
+    period_s: float | None = None
+    """That of its beat, if it has one."""
     share: float = 1.0
     """The share of the window from its start to its stop."""
     rows: NDArray[np.int64] | None = None
     """The window's rows in which a burst is on."""
+
+    @property
+    def regular(self) -> bool:
+        return self.period_s is not None
 
     @property
     def cells(self) -> int:

@@ -119,13 +119,13 @@ def _signal(
         nature, duty = seen.recall(f"steady {narrow}", band, lambda: _nature(seen, band, power, narrow))
     elif narrow and prominence > 2:
         nature = Nature.CARRIER
-    if nature == Nature.SWEEP and core.stop - core.start <= widest_tone(seen.window):
-        nature = Nature.CARRIER
-    elif nature == Nature.SWEEP:
+    if nature == Nature.SWEEP:
         mean = seen.across_dc(np.maximum(seen.levels.power[MEAN] - reference.typical[MEAN], 0))
         comb = np.median(mean[band]) < 0.4 * mean[band].mean()
         core = fit_band(without_gaps(mean) if comb else mean, seen.across_dc(reference.typical[LOW]))
         power = power if reference.site else float(mean[core].sum()) / CELLS
+    if nature == Nature.SWEEP and core.stop - core.start <= widest_tone(seen.window):
+        nature = Nature.UNCLEAR if like else Nature.CARRIER
     # Where the quietest rows lack it, it has gaps that are longer than a row.
     lowest = (seen.levels.power[FLOOR] - reference.typical[FLOOR])[core].sum() / CELLS
     gapless = bool(lowest > 0.25 * power) and duty > 0.8

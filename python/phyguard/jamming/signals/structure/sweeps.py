@@ -44,7 +44,7 @@ def chirp_slope(band: Baseband) -> float | None:
 
 
 def lora_width_hz(band: Baseband, slope: float) -> float:
-    """Return the widest LoRa channel that has this slope, or 0. LoRa crosses its width B in 2^SF / B, for SF 7 to 12."""
+    """Return the widest LoRa channel with this slope, or 0. LoRa crosses its width B in 2^SF / B, for SF 7 to 12."""
     seen_hz = band.width * band.rate_hz
     if seen_hz > 1.4 * _LORA_HZ.max():
         return 0.0
@@ -65,7 +65,7 @@ def _exact_slope(band: Baseband, slope: float) -> float:
 
 
 def repetition(band: Baseband) -> tuple[float, bool, bool]:
-    """Return how much of the bandwidth one periodic motion explains, which is 0.6 for a sawtooth; whether it comes round
+    """Return how much of the bandwidth one periodic motion explains (0.6 for a sawtooth); whether it comes round
     often enough to be more than a few hops; and whether such a
     sweep shows from under other signals, by repeating once a period."""
     swing, rate = strongest_line(band.deviation)

@@ -22,7 +22,7 @@ def is_keyed(band: Baseband) -> bool:
 
 
 def is_graded(band: Baseband) -> bool:
-    """Whether the envelope passes through the levels between its lowest and its highest, as that of a burst does not."""
+    """Whether the envelope dwells between its lowest level and its highest, as that of a burst does not."""
     amplitude = np.sqrt(smoothed(band.power, 5))
     return bool(np.mean(np.abs(amplitude / amplitude.max() - 0.5) < 0.3) > 0.25)
 
