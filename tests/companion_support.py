@@ -17,32 +17,6 @@ from support import ROOT
 
 EXAMPLES = sorted((ROOT / "examples").glob("*.grc"))
 
-FAKE_UHD = """
-import json, os, sys, types, gnuradio
-from gnuradio import phyguard
-
-def told(*call):
-    print("UHD", json.dumps(call), file=sys.stderr, flush=True)
-
-class usrp_source(phyguard.scene_source):
-    def __init__(self, args, stream):
-        told("open", args)
-        super().__init__(2e6, jammer="wideband")
-    def start(self):
-        if "headless" in sys.argv[0]:
-            os.write(1, b"an overflow, logged as GNU Radio does\\n")
-        return True
-    def __getattr__(self, name):
-        if name in ("set_samp_rate", "set_center_freq", "set_gain", "set_antenna"):
-            return lambda *args: told(name, *args)
-        return super().__getattr__(name)
-
-gnuradio.uhd = sys.modules["gnuradio.uhd"] = types.SimpleNamespace(
-    usrp_source=usrp_source, stream_args=dict, tune_request=lambda *args: args
-)
-"""
-"""A prelude that puts a simulated 2 MS/s scene in the place of gr-uhd, so that no device is opened."""
-
 
 @contextmanager
 def virtual_display():
@@ -93,14 +67,14 @@ def open_in_companion(flowgraphs, folder, env):
 class Script:
     """A generated script that runs after ``prelude``, with standard input closed as under systemd."""
 
-    def __init__(self, path, *args, prelude="", env=None):
+    def __init__(self, path, *args, prelude="", env=None, launcher=()):
         code = (
             f"{prelude}\nimport runpy, sys\ndel sys.argv[0]\nrunpy.run_path(sys.argv[0], run_name='__main__')"
         )
         self._errors = Path(path).with_suffix(f".{os.getpid()}.log")
         with self._errors.open("w") as errors:
             self.process = subprocess.Popen(
-                [sys.executable, "-c", code, path, *map(str, args)],
+                [*launcher, sys.executable, "-c", code, path, *map(str, args)],
                 cwd=Path(path).parent,
                 env=env,
                 text=True,

@@ -116,10 +116,12 @@ def three_stations(frames=30, snr_db=30, seed=0):
 
 
 @functools.cache
-def radio_model():
+def radio_model(scale=1.0):
     """A model of the first of ``three_stations``, as a CSI Estimator with default settings measures it."""
     estimator = Estimator(20e6, 2, address=STATIONS[0])
-    csi = np.array([frame.csi for frame in estimator.push(list(three_stations(180)[0])) + estimator.flush()])
+    csi = np.array(
+        [frame.csi for frame in estimator.push(list(scale * three_stations(180)[0])) + estimator.flush()]
+    )
     return train([Snapshots("the radio", Array.line(2, 0, 2.437e9 + estimator.preamble.offsets_hz), csi)])
 
 
@@ -128,3 +130,15 @@ def tag(offset, key, value):
     from gnuradio import gr
 
     return gr.python_to_tag({"offset": offset, "key": pmt.intern(key), "value": value, "srcid": pmt.PMT_F})
+
+
+LOOP_SCALE = 1 / 8
+
+
+@functools.cache
+def wifi_loop():
+    """Return 40,000 samples × 2 channels of ``three_stations`` within full scale, and the first one's channel."""
+    heard, _, channels = three_stations(6)
+    samples = np.zeros((40_000, 2), np.complex64)
+    samples[: heard.shape[1]] = heard.T * LOOP_SCALE
+    return samples, channels[0] * LOOP_SCALE

@@ -1,4 +1,4 @@
-"""``phyguard doctor``. Radios are mocks and the USB bus is a folder: no device is opened."""
+"""``phyguard doctor``. A radio is a vector source or the stand-in, and the USB bus is a folder."""
 
 import os
 import subprocess
@@ -206,6 +206,30 @@ def test_headroom(bench, problems, dbfs, status, fix):
     bench.dbfs = {"RX2": dbfs, "TX/RX": -80}
     (found,) = problems().values()
     assert (found["check"], found["status"], found["fix"]) == ("Headroom", status, f"pass {fix}")
+
+
+@pytest.fixture
+def examine(bench, standin):
+    """Run ``doctor --radio`` on the stand-in, and return its findings by check."""
+    bench.write("sys/bus/usb/devices/2-1/speed", 5000)
+    prelude = (
+        "import pathlib; from gnuradio.phyguard import doctor; from gnuradio.phyguard.doctor import radio\n"
+        f"doctor.check_installation, radio.ROOT = list, pathlib.Path({str(bench.root)!r})"
+    )
+
+    def examine(*options, **device):
+        argv = "doctor", "--radio", "--rate", "2M", "--json", *standin.options(**device), *options
+        return by_check(standin.run(*argv, prelude=prelude))
+
+    return examine
+
+
+def test_through_gr_uhd_it_hears_each_port_and_an_overflow(examine, standin):
+    standin.play("noise -35 RX2", "noise -60 TX/RX")
+    found = examine(fault="overflow", fault_at=400_000)
+    assert found["Antenna"]["detail"] == "RX2 hears -35 dBFS and TX/RX -60 dBFS"
+    assert found["Overflows"]["detail"] == "only 90% of a window arrived at 2 MS/s"
+    assert [name for name in found if found[name]["status"] != "ok"] == ["Overflows"]
 
 
 def test_a_radio_that_is_busy_or_silent(bench, problems, monkeypatch):

@@ -1,4 +1,4 @@
-"""The service, on recordings and mock radios."""
+"""The service, on recordings and the stand-in for a radio."""
 
 import fcntl
 import json
@@ -14,13 +14,15 @@ from contextlib import ExitStack, contextmanager
 from http.client import HTTPConnection
 from types import SimpleNamespace
 
-import mock_radio
 import numpy as np
 import pytest
 import sigmf
 import zmq
+from gnuradio.phyguard.blocks.recording_source import recording_source
 from gnuradio.phyguard.cli.main import main
 from gnuradio.phyguard.core.clock import format_utc
+from gnuradio.phyguard.flowgraphs import jamming
+from gnuradio.phyguard.flowgraphs.drivers import OpenRadio
 from gnuradio.phyguard.models.model import DEFAULT_MODEL
 from gnuradio.phyguard.recordings.csi import write_csi
 from gnuradio.phyguard.recordings.iq import open_recording
@@ -31,9 +33,10 @@ from gnuradio.phyguard.simulate.iq import Scene
 from gnuradio.phyguard.simulate.jammers import typical_jammer
 from gnuradio.phyguard.simulate.room.scene import MODEL, RoomScene
 from prometheus_client.parser import text_string_to_metric_families
+from standin import LOST_S
+from support import PHYGUARD
 
 RADIO = ("--rate", "1M", "--freq", "868M")
-SOAPY = ("--driver", "soapy", "--device", "driver=mock")
 
 
 @pytest.fixture(scope="module")
@@ -44,10 +47,20 @@ def jammed(tmp_path_factory):
 
 
 @pytest.fixture
-def plug(monkeypatch):
-    def plug(*settings):
-        for name, module in mock_radio.drivers(*settings).items():
-            monkeypatch.setitem(sys.modules, name, module)
+def plug(standin):
+    """Put a recording on the air, and return the options of a radio that has ``fault`` after ``after_s``."""
+
+    def plug(path, fault="", after_s=1.2, driver="uhd"):
+        recording = open_recording(path)
+        standin.loop(recording.read(), recording.rate_hz, recording.frequency_hz)
+        faults = {"fault": fault, "fault_at": round(after_s * recording.rate_hz)} if fault else {}
+        return (
+            *standin.options(driver, **faults),
+            "--rate",
+            recording.rate_hz,
+            "--freq",
+            recording.frequency_hz,
+        )
 
     return plug
 
@@ -64,8 +77,7 @@ def until(condition, process):
 
 
 @contextmanager
-def service(recording, fault, *argv, **streams):
-    command = [sys.executable, mock_radio.__file__, recording, fault, "monitor", *argv]
+def service(command, **streams):
     with subprocess.Popen(list(map(str, command)), **streams) as process:
         try:
             yield process
@@ -93,7 +105,9 @@ def test_a_configured_service_reports_everywhere_and_stops_cleanly(jammed, tmp_p
     options = ("--config", tmp_path / "sensor.toml", "--sensor", "roof")
     with (
         errors.open("w") as stderr,
-        service(jammed, "overflow", *options, stdout=subprocess.PIPE, stderr=stderr) as process,
+        service(
+            [*PHYGUARD, "monitor", jammed, "--repeat", *options], stdout=subprocess.PIPE, stderr=stderr
+        ) as process,
         zmq.Context() as context,
         context.socket(zmq.SUB) as subscriber,
     ):
@@ -116,12 +130,11 @@ def test_a_configured_service_reports_everywhere_and_stops_cleanly(jammed, tmp_p
     assert published in records
     assert (published["sensor"], published["ended_by"]) == ("roof", "end of stream")
     assert [verdict["start"] for verdict in verdicts] == [0.5 * k for k in range(len(verdicts))]
-    assert verdicts[2]["coverage"] == pytest.approx(1 - mock_radio.LOST_S / 0.5, abs=0.01)
 
     (about,) = (sample.labels for sample in metrics if sample.name == "phyguard_info")
     assert (about["model"], about["provider"], about["sensor"]) == (verdicts[0]["model"], "cpu", "roof")
     assert [total(metrics, name) for name in ("overflows_total", "shed_windows_total", "event_active")] == [
-        1,
+        0,
         0,
         1,
     ]
@@ -129,45 +142,62 @@ def test_a_configured_service_reports_everywhere_and_stops_cleanly(jammed, tmp_p
     assert total(metrics, "kpi_age_seconds") > 1
     (path,) = (tmp_path / "iq").glob("*-roof-*.sigmf-meta")
     sigmf.sigmffile.fromfile(path).validate()
-    capture = open_recording(path)
-    assert (capture.frequency_hz, capture.setting("gain_db"), capture.setting("dc_offset_hz")) == (
-        868e6,
-        40,
-        250e3,
-    )
+
+
+def overflows_of(job):
+    """Return the metric, fetched inside the job's namespace."""
+    address = job.until(lambda: re.search(r"http://127\.0\.0\.1:(\d+)/", job.log))
+    code = f"import http.client as h; c = h.HTTPConnection('127.0.0.1', {address[1]}); c.request('GET', '/metrics')"
+    inside = ["nsenter", "-U", "-n", "--preserve-credentials", "-t", str(job.pid), sys.executable, "-c"]
+    text = subprocess.check_output([*inside, f"{code}; print(c.getresponse().read().decode())"], text=True)
+    return float(re.search(r"^phyguard_overflows_total\S* (\S+)", text, re.MULTILINE)[1])
+
+
+@pytest.mark.parametrize(("driver", "dc_hz"), [("uhd", 250e3)])
+def test_a_radios_overflow_is_counted_and_its_jammer_captured(standin, plug, jammed, tmp_path, driver, dc_hz):
+    outputs = "--metrics", 0, "--capture", "iq", "--capture-after", 0.5, "--json"
+    job = standin.start("monitor", *plug(jammed, "overflow", driver=driver), *outputs)
+    job.until(lambda: len(job.records) >= 3 and any(tmp_path.glob("iq/*.sigmf-meta")))
+    assert overflows_of(job) == 1
+    assert job.stop().status == 0
+    assert job.records[2]["coverage"] == pytest.approx(1 - LOST_S / 0.5, abs=0.01)
+    (capture,) = map(open_recording, tmp_path.glob("iq/*.sigmf-meta"))
+    noted = capture.frequency_hz, capture.setting("gain_db"), capture.setting("dc_offset_hz")
+    assert noted == (868e6, 40, dc_hz)
     np.testing.assert_array_equal(capture.read(), open_recording(jammed).read(0, 500_000))
 
 
-@pytest.mark.parametrize(
-    ("fault", "options", "message"),
-    [
-        ("stall", ("--stall-timeout", 2), "has sent no samples for 2 s"),
-        ("stall", (*SOAPY, "--stall-timeout", 2), "has sent no samples for 2 s"),
-        ("vanish", (), "stream ended after 1.2 s"),
-        ("vanish", (*SOAPY, "--duration", 60), "stream ended after 1.2 s"),
-    ],
-)
-def test_a_lost_radio_is_a_failure_that_closes_the_event(
-    cli, plug, jammed, tmp_path, fault, options, message
-):
-    plug(jammed, fault)
-    result = cli("monitor", *RADIO, *options, "--json", "--events", tmp_path / "events")
-    assert result.status == 1
-    assert message in result.log
+def assert_lost(result, message, events_path):
+    assert (result.status, message in result.log) == (1, True), result.log
     assert [verdict["jammed"] for verdict in result.records] == [True, True]
-    events = [(e["event"], e["kind"] == "radio_lost") for e in lines_of(tmp_path / "events")]
+    events = [(e["event"], e["kind"] == "radio_lost") for e in lines_of(events_path)]
     assert events == [("start", False), ("end", False), ("health", True)]
 
 
-def test_a_driver_that_never_returns_cannot_hold_up_the_exit(jammed):
-    with service(jammed, "hang", *RADIO, "--stall-timeout", 1, stderr=subprocess.PIPE, text=True) as process:
+@pytest.mark.parametrize("driver", ["uhd", "soapy"])
+def test_a_lost_radio_is_a_failure_that_closes_the_event(standin, plug, jammed, tmp_path, driver):
+    options = "--stall-timeout", 2, "--json", "--events", "events"
+    job = standin.run("monitor", *plug(jammed, "stall", driver=driver), *options)
+    assert_lost(job, "has sent no samples for 2 s", tmp_path / "events")
+
+
+@pytest.mark.parametrize("options", [(), ("--duration", 60)])
+def test_so_is_a_source_that_ends(cli, jammed, tmp_path, monkeypatch, options):
+    source = recording_source(open_recording(jammed), paced=True, repeat=True, duration_s=1.2)
+    monkeypatch.setattr(jamming, "open_radio", lambda radio: OpenRadio(**vars(radio), source=source))
+    result = cli("monitor", *RADIO, *options, "--json", "--events", tmp_path / "events")
+    assert_lost(result, "stream ended after 1.2 s", tmp_path / "events")
+
+
+def test_a_driver_that_never_returns_cannot_hold_up_the_exit(standin, plug, jammed):
+    command = standin.process("monitor", *plug(jammed, "hang", 0.1), "--stall-timeout", 1)
+    with service(command, stderr=subprocess.PIPE, text=True) as process:
         assert "error: the radio has sent no samples" in process.stderr.read()
         assert process.wait() == 1
 
 
-def test_a_soapy_radio_gives_verdicts_in_utc_for_the_time_asked(cli, plug, jammed):
-    plug(jammed)
-    result = cli("monitor", *RADIO, *SOAPY, "--duration", 1, "--json")
+def test_a_soapy_radio_gives_verdicts_in_utc_for_the_time_asked(standin, plug, jammed):
+    result = standin.run("monitor", *plug(jammed, driver="soapy"), "--duration", 1, "--json")
     assert result.status == 0
     assert [(v["end"], v["jammed"], v["frequency_hz"]) for v in result.records] == [
         (0.5, True, 868e6),
@@ -180,7 +210,8 @@ def test_blocked_output_streams_stop_neither_the_log_nor_the_exit(jammed, tmp_pa
     reader, writer = os.pipe()
     os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
     log = tmp_path / "log"
-    with service(jammed, "none", *RADIO, "--json", "--log", log, stdout=writer, stderr=writer) as process:
+    command = [*PHYGUARD, "monitor", jammed, "--repeat", "--json", "--log", log]
+    with service(command, stdout=writer, stderr=writer) as process:
         until(lambda: any(record.get("event") == "start" for record in lines_of(log)), process)
         process.send_signal(signal.SIGTERM)
         assert process.wait() == 0
@@ -285,24 +316,24 @@ def two_antennas(tmp_path_factory):
     assert main(["csi", "record", str(clean), *options, "-o", str(folder / "clean.npz")]) == 0
     assert main(["csi", "train", str(folder / "clean.npz"), "-o", str(folder / "model")]) == 0
     air = write("air", [(1, 1)] * 60 + [(0.4, -0.2)] * 40 + [(0, 0)] * 500)
-    return air, (*options, "--model", folder / "model", "--rate", "1M", "--stall-timeout", 1.5, "--json")
+    return air, (*options, "--model", folder / "model", "--stall-timeout", 2, "--json")
 
 
-def test_a_silent_transmitter_is_no_stall_and_the_spoofer_is_captured(cli, plug, two_antennas, tmp_path):
+def test_a_silent_transmitter_is_no_stall_and_the_spoofer_is_captured(standin, plug, two_antennas, tmp_path):
     air, options = two_antennas
-    plug(air, "overflow")
     captures = ("--capture", tmp_path, "--capture-before", 0.1, "--capture-after", 0.1)
-    result = cli("monitor", *options, *captures, "--duration", 2.5)
+    result = standin.start("monitor", *plug(air, "overflow"), *options, *captures)
+    result.until(lambda: len(result.records) > 100)  # after 2.5 s of silence, the loop has begun again
+    result.stop()
     assert result.status == 0, result.log
     assert [verdict["spoofed"] for verdict in result.records[:100]] == [False] * 60 + [True] * 40
     assert "samples were lost: 1" in result.log
-    (path,) = tmp_path.glob("*.sigmf-meta")
+    path = min(tmp_path.glob("*.sigmf-meta"))
     np.testing.assert_array_equal(open_recording(path).read(), open_recording(air).read(201_000, 200_000))
 
 
-def test_the_spoofing_chain_notices_a_stall_too(cli, plug, two_antennas):
+def test_the_spoofing_chain_notices_a_stall_too(standin, plug, two_antennas):
     air, options = two_antennas
-    plug(air, "stall", 0.6)
-    result = cli("monitor", *options)
+    result = standin.run("monitor", *plug(air, "stall", 0.6), *options)
     assert (result.status, len(result.records)) == (1, 100)
     assert "the radio has sent no samples" in result.log

@@ -1,12 +1,11 @@
 """The examples, opened in Companion and run as the scripts that it generates."""
 
 import itertools
-import json
 
 import pytest
 import yaml
-from companion_support import EXAMPLES, FAKE_UHD, Script
-from gnuradio.phyguard.flowgraphs.radio import Radio
+from companion_support import EXAMPLES, Script
+from csi_scenes import LOOP_SCALE, STATIONS, radio_model, wifi_loop
 
 NAMES = [path.stem for path in EXAMPLES]
 
@@ -59,19 +58,33 @@ def test_replay_example_judges_a_recording_with_its_kpis(examples, cli, tmp_path
     assert all(verdict["modalities"] == ["spectrogram", "kpi"] for verdict in verdicts)
 
 
-def test_usrp_example_tunes_as_monitor_does(examples):
-    arguments = "--samp-rate", "2M", "--gain", "33"
-    with Script(examples.folder / "jamming_usrp_headless.py", *arguments, prelude=FAKE_UHD) as script:
-        verdict = script.until(lambda verdict: verdict["label"] == "wideband")
+def test_usrp_example_hears_the_whole_band(examples, standin):
+    standin.play("noise -40", "dc -30", "tone 2.430e9 -30", "tone 2.449e9 -30")
+    arguments = "--gain", 33, "--device", standin.args(fault="overflow", fault_at=1000)
+    with Script(
+        examples.folder / "jamming_usrp_headless.py", *arguments, launcher=standin.launcher
+    ) as script:
+        verdict = script.until(
+            lambda verdict: verdict["start"] > 0
+        )  # the overflow's log line is not among them
         assert script.stop() == 0, script.log
-    calls = [json.loads(line[4:]) for line in script.log.splitlines() if line.startswith("UHD ")]
-    radio = Radio(rate_hz=2e6)
-    assert calls[0][1].strip(",") == radio.device_args
-    assert ["set_center_freq", [2.437e9, radio.dc_offset_hz()], 0] in calls
-    assert ["set_gain", 33, 0] in calls
-    assert "an overflow" in script.log
-    assert (verdict["gain_db"], verdict["frequency_hz"]) == (33, 2.437e9)
-    assert "dc_offset_hz=lo_offset" in (examples.folder / "jamming_usrp_headless.py").read_text()
+    assert [found["frequency_hz"] for found in verdict["interferers"]] == pytest.approx([2.430e9], abs=80e3)
+    assert (verdict["gain_db"], verdict["power_dbfs"]) == (33, pytest.approx(-33.8, abs=0.5))
+
+
+@pytest.fixture
+def spoofing_options(standin, tmp_path):
+    standin.loop(wifi_loop()[0], 20e6, 2.437e9)
+    radio_model(LOOP_SCALE).save(tmp_path / "model.npz")
+    return "--model", tmp_path / "model.npz", "--address", STATIONS[0], "--device", standin.args()
+
+
+def test_usrp_spoofing_example_knows_its_transmitter(examples, standin, spoofing_options):
+    path = examples.folder / "spoofing_usrp_headless.py"
+    with Script(path, *spoofing_options, launcher=standin.launcher) as script:
+        verdicts = list(itertools.islice(script.records(), 12))
+        assert script.stop() == 0, script.log
+    assert [verdict["spoofed"] for verdict in verdicts] == [False] * 12
 
 
 def test_headless_spoofing_twin_raises_an_alarm(examples, session):
@@ -123,13 +136,36 @@ def test_qt_twin_answers_its_switch(examples, session, name, button, clean, alar
     assert "error" not in script.log.lower()
 
 
-def test_usrp_controls_reach_the_radio(examples, session):
+TELL_TUNING = """
+import atexit, sys
+from gnuradio import uhd
+
+def opened(*args, open_source=uhd.usrp_source):
+    source = open_source(*args)
+    atexit.register(lambda: print("tuned", source.get_center_freq(0), source.get_gain(0), file=sys.stderr))
+    return source
+
+uhd.usrp_source = opened
+"""
+
+
+def test_usrp_controls_reach_the_radio(examples, session, standin):
     path, env = examples.folder / "jamming_usrp_qt.py", session | {"CLICK": "", "TURN": "1"}
-    with Script(path, "--samp-rate", "2M", prelude=FAKE_UHD + OPERATOR, env=env) as script:
-        script.until(lambda shown: "at 6000." in shown.get("detail", ""))
+    standin.play("noise -70", "tone 5999.5e6 -60")
+    arguments = "--samp-rate", "2M", "--device", standin.args()
+    with Script(
+        path, *arguments, prelude=TELL_TUNING + OPERATOR, env=env, launcher=standin.launcher
+    ) as script:
+        script.until(lambda shown: "at 5999." in shown.get("detail", ""))
         assert script.stop() == 0, script.log
-    assert 'UHD ["set_center_freq", [6000000000.0, 500000.0], 0]' in script.log
-    assert 'UHD ["set_gain", 76.0, 0]' in script.log
+    assert "tuned 6000000000.0 76.0" in script.log
+
+
+def test_usrp_spoofing_window_knows_its_transmitter(examples, session, standin, spoofing_options):
+    path, env = examples.folder / "spoofing_usrp_qt.py", session | {"CLICK": ""}
+    with Script(path, *spoofing_options, prelude=OPERATOR, env=env, launcher=standin.launcher) as script:
+        script.until(lambda shown: shown.get("headline") == "Genuine transmitter")
+        assert script.stop() == 0, script.log
 
 
 def test_every_example_without_hardware_is_run_here():
