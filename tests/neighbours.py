@@ -15,7 +15,7 @@ def stock_link(rng, kind, count):
         size = int(rng.choice([30, 50, 96]))
         chain = [
             blocks.stream_to_tagged_stream(1, 1, size, "length"),
-            digital.ofdm_tx(packet_length_tag_key="length"),
+            digital.ofdm_tx(packet_length_tag_key="length", bps_payload=int(rng.integers(1, 3))),
         ]
     elif kind == "gmsk":
         chain = [digital.gmsk_mod(each, bt=rng.uniform(0.3, 0.5))]

@@ -134,6 +134,19 @@ def test_a_slow_drift_is_followed():
         assert not detector.judge(drifted)["jammed"]
 
 
+def test_a_spur_may_drift():
+    detector, air = Detector(MODEL), floor(0.5)
+    for step in range(60):
+        (window,) = windows(air + 0.4 * carrier(HALF, 0.2 + step * 2e-4), RATE)
+        assert not detector.judge(replace(window, start_s=step / 2))["jammed"], step
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_noise_across_the_band_is_no_gain_step(seed):
+    seen = watch([floor(1, seed), floor(1, seed + 9) * (3, 10)[seed % 2]], RATE, MODEL)
+    assert seen.labels[2:] == ["wideband"] * 2 and not seen.gain_steps
+
+
 def test_nothing_is_learned_under_alarm_until_it_is_accepted():
     sweep = [floor(1, k) + 4 * chirp(2 * HALF, -0.1, 0.3, 2000) for k in range(4)]
     sweep[3][HALF:] += 10 * carrier(HALF, 0.3)

@@ -73,8 +73,7 @@ def assess(
     suspects = weigh(findings.seen, findings.signals)
     firm = [suspect for suspect in suspects if suspect.margin_db > 0]
     benign = explanation(findings.seen, findings.signals)
-    between = _between(window, benign) if benign and opinion.is_sure and not firm else None
-    if between and (beneath := assess(between, model, site, link)).jammed:
+    if benign and opinion.is_sure and not firm and (beneath := _beneath(benign, window, model, site, link)):
         return replace(beneath, levels=levels)
     if findings.gain_db or benign:  # that is what the network has seen
         suspects = firm
@@ -134,11 +133,19 @@ def _named(findings: Findings, suspects: list[Suspect], opinion: Opinion) -> lis
     return listed
 
 
-def _between(window: Window, bursts: Signal) -> Window | None:
-    """Return the window with a benign signal's bursts as gaps, if it is whole and enough is left."""
-    if bursts.rows is None or not window.frames.all() or not 0 < len(bursts.rows) < 0.5 * len(window.frames):
+def _beneath(
+    bursts: Signal, window: Window, model: Model, site: SiteProfile | None, link: LinkFinding
+) -> Assessment | None:
+    """Return the assessment of the time between a benign signal's bursts, if something else there is a jammer."""
+    rows = len(window.frames)
+    if bursts.rows is None or not window.frames.all() or not 0 < len(bursts.rows) < 0.5 * rows:
         return None
-    return window.without(np.unique(bursts.rows[:, None] + [-1, 0, 1]).clip(0, len(window.frames) - 1))
+    found = assess(window.without((bursts.rows[:, None] + [-1, 0, 1]).clip(0, rows - 1)), model, site, link)
+    if not found.interferers:
+        return None
+    signal = found.interferers[0][1].signal
+    more_of_them = overlap(signal, bursts) > 0.7 and signal.power > bursts.power / 3
+    return None if more_of_them and not found.firm else found
 
 
 def _fits(findings: Findings, suspect: Suspect, label: str) -> bool:

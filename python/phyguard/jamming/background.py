@@ -127,6 +127,7 @@ class Background:
         allowed_db = np.where(
             explained, np.maximum(allowed_db, now_db + np.float32(_ALLOWANCE_DB)), allowed_db
         )
+        allowed_db = np.maximum(allowed_db, _moved_in_db(old, found.levels))
         occupants = None if old.occupants is None else old.occupants | traffic * np.uint8(TRAFFIC)
         now_db = np.where(passing, old.typical_db, np.minimum(now_db, allowed_db))
         weight = np.float32(seconds / min(old.seconds + seconds, _TYPICAL_S))
@@ -170,6 +171,12 @@ def _recognised(
         else:
             passing |= cells
     return passing, explained, traffic
+
+
+def _moved_in_db(profile: SiteProfile, levels: Levels) -> NDArray:
+    """A spur drifts. Return how high each cell may be with the power that has left the cells beside it."""
+    left = np.pad(np.maximum(0.5 * profile.highest[LOW] - levels.power[LOW], 0), 2)
+    return to_db(profile.highest + 2 * (left[:-4] + left[1:-3] + left[3:-1] + left[4:]))
 
 
 def _fallen(window: Window, levels: Levels, profile: SiteProfile) -> NDArray[np.bool_]:

@@ -96,7 +96,12 @@ class Detector:
     def alert(self, window: Window) -> JammingVerdict | None:
         """Judge an early window. Return an alert only if its signals leave no doubt, and once for each change."""
         background = self._background_for(window)
-        if background.is_accepting or window.start_s == self._alerted_s or not window.has_spectrum:
+        if (
+            self._accepting
+            or background.is_accepting
+            or window.start_s == self._alerted_s
+            or not window.has_spectrum
+        ):
             return None
         found = assess(window, self.model, background.profile)
         # Pulses have gaps, so the change that was noticed need not be their start.

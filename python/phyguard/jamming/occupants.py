@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from .assessment import Assessment
 from .levels import FLOOR, MEAN
+from .signals.band import runs
 from .signals.search import Findings
 from .signals.signal import Nature, Signal, mask_of, widest_tone
 from .site import ACCEPTED, LINK, RHYTHM, TRAFFIC
@@ -20,7 +21,11 @@ def occupants_of(found: Assessment) -> NDArray[np.uint8]:
     alarming = [suspect.signal for _, suspect in found.interferers]
     for signal in [*found.findings.signals, *alarming]:
         narrow = signal.cells <= widest_tone(seen.window)
+        if not narrow and signal.nature != Nature.TRAFFIC and signal.power < 0.03 * seen.levels.total:
+            continue  # the skirts of something else
         cells = mask_of(signal.band, CELLS, 1 + signal.cells // 16)
+        if signal.nature != Nature.TRAFFIC and signal.power * signal.duty > 0.3 * seen.levels.total:
+            cells |= _skirts(seen.levels.power[MEAN] > 1.5 * seen.reference.typical[MEAN], signal.band)
         like_jammer = signal.nature in _LIKE_JAMMERS or (narrow and signal.nature == Nature.NOISE)
         occupants[cells] |= (
             TRAFFIC * (signal.nature == Nature.TRAFFIC)
@@ -34,6 +39,12 @@ def occupants_of(found: Assessment) -> NDArray[np.uint8]:
         mean = seen.levels.power[MEAN]
         occupants[mean > min(2 * seen.reference.typical[FLOOR, 0], 0.5 * np.median(mean))] |= TRAFFIC
     return occupants
+
+
+def _skirts(raised: NDArray[np.bool_], band: slice) -> NDArray[np.bool_]:
+    """Return the raised cells that are joined to a band, up to its own width away and a little more."""
+    joined = next(run for run in runs(raised | mask_of(band, CELLS)) if run.start <= band.start < run.stop)
+    return mask_of(joined, CELLS) & mask_of(band, CELLS, 4 + band.stop - band.start)
 
 
 def link_in(findings: Findings) -> Signal | None:

@@ -60,7 +60,7 @@ class Survey:
         usual = np.take_along_axis(np.sort(steady, axis=0), known[None] // 4, axis=0)
         new = np.where(steady > _LOUDER * usual, steady - usual, 0) @ self._counted
         odd = new > _LEAST_SHARE * np.quantile([part.total for part in self._parts], 0.25)
-        if self.jammed < self.windows:
+        if self.jammed <= self.windows / 2:
             odd |= [part.jammed for part in self._parts]
         stretches = (self._parts[run] for run in runs(odd))
         return [

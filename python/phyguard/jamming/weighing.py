@@ -7,10 +7,11 @@ import numpy as np
 
 from ..models.labels import UNKNOWN
 from .levels import MEAN, PEAK, TOP
+from .signals.band import hull, runs
 from .signals.comparison import Comparison
 from .signals.pulses import is_in_step
 from .signals.signal import Nature, Signal, mask_of, overlap, widest_tone
-from .site import LINK, TRAFFIC
+from .site import ACCEPTED, LINK, TRAFFIC, SiteProfile
 from .window import CELLS
 
 # The JSR in dB from which something new is a jammer whatever the network says.
@@ -74,7 +75,8 @@ def weigh(seen: Comparison, signals: list[Signal]) -> list[Suspect]:
         joint_db = _db(sum(s.power for s in group) / rest)
         margin_db = (_margin_db if has_site else _margin_alone_db)(seen, signal, joint_db, bool(benign))
         lasts = signal.continuous or signal.regular or signal.persistence >= 0.5
-        lasts &= signal.nature != Nature.UNCLEAR or signal.regular or signal.persistence >= 0.25
+        lasts &= signal.nature != Nature.UNCLEAR or signal.regular or signal.persistence >= 0.15
+        lasts &= not _is_a_held_signal(seen, signal)
         lasts &= not _is_at_dc(seen, signal)  # where the network sees nothing
         if margin_db > 0 or (lasts and joint_db > _DOUBTED_FROM_DB[has_site]):
             hides = not has_site and signal.continuous and signal.cells > 0.9 * CELLS and signal.duty == 1
@@ -150,13 +152,25 @@ def is_benign(seen: Comparison, signal: Signal) -> bool:
         return signal.nature == Nature.PACKETS
     if site is None:
         return True
-    link, own = site.holds(LINK), mask_of(signal.band, CELLS)
-    if np.count_nonzero(link & own) > 0.7 * signal.cells:
+    if _is_the_link(site, signal):
         return not _covers(seen, signal, LINK)
     # It may be a packet, unless it has outlasted a window or has carried more than a packet does.
     window = seen.window
     symbols = len(seen.levels.at) * window.row_s * signal.cells / CELLS * window.rate_hz
     return (signal.share < 1 or window.early) and symbols < _MOST_IN_A_PACKET
+
+
+def _is_the_link(site: SiteProfile, signal: Signal) -> bool:
+    """Whether a signal has the link's place and width."""
+    link = site.holds(LINK)
+    if link[signal.band].mean() <= 0.7:
+        return False
+    (around,) = (
+        run for run in runs(link | mask_of(signal.band, CELLS)) if run.start <= signal.band.start < run.stop
+    )
+    above = np.maximum(site.mean_power - site.mean_power.min(), 0) * mask_of(around, CELLS)
+    core = hull(above, 0.05)
+    return above[signal.band].sum() > 0.8 * above.sum() and signal.cells < 4 + 2 * (core.stop - core.start)
 
 
 def _is_part(signal: Signal, known: Signal) -> bool:
@@ -177,6 +191,16 @@ def _is_part(signal: Signal, known: Signal) -> bool:
     return inside and ratio <= 1 and signal.prominence < 8 * known.prominence
 
 
+def _is_a_held_signal(seen: Comparison, signal: Signal) -> bool:
+    """The link and what was accepted vary and drift a little, which the network may take for a jammer."""
+    if (site := seen.reference.site) is None:
+        return False
+    held = site.holds(ACCEPTED | LINK)
+    if signal.cells <= 3:
+        return signal.prominence < 3 and bool(held[mask_of(signal.band, CELLS, 2)].any())
+    return signal.prominence < 1.6 and held[signal.band].mean() > 0.5
+
+
 def _is_at_dc(seen: Comparison, signal: Signal) -> bool:
     return signal.cells <= 6 and not seen.window.counted[round(signal.centre)]
 
@@ -188,10 +212,10 @@ def _covers(seen: Comparison, signal: Signal, occupant: int) -> bool:
         return False
     highest = seen.reference.highest
     ever = np.maximum(highest[TOP], highest[PEAK] / 2)[usual].sum()
-    rise_db = 10 * np.log10(seen.levels.power[MEAN] / seen.reference.typical[MEAN])[site.holds(occupant)]
-    same_path = (
-        np.std(rise_db) < 1 and np.std(site.typical_db[MEAN, usual]) > 2
-    )  # its fades match: it came closer
+    rise_db = 10 * np.log10(seen.levels.power[MEAN] / seen.reference.typical[MEAN])
+    # If its fades match, the usual transmitter came closer; if the floor rose with it, the gain did.
+    same_path = np.std(rise_db[site.holds(occupant)]) < 1 and np.std(site.typical_db[MEAN, usual]) > 2
+    same_path |= np.ptp(np.quantile(rise_db, [0.05, 0.95])) < 3 and np.std(site.typical_db[MEAN]) > 2
     return not same_path and _db(signal.power * CELLS * usual.sum() / signal.cells / ever) > _FAR_LOUDER_DB
 
 
@@ -209,7 +233,7 @@ def _margin_db(seen: Comparison, signal: Signal, level_db: float, beside_traffic
         return -3.0
     margin_db = min(level_db - _LEAST_LEVEL_DB[signal.nature], prominence_db - _LEAST_PROMINENCE_DB)
     if signal.nature in (Nature.NOISE, Nature.CARRIER) and not signal.continuous:
-        return min(margin_db, level_db + 3, 20 * (signal.persistence - 0.45))
+        return min(margin_db, level_db + 3, 20 * (signal.persistence - 0.35))
     if signal.nature == Nature.NOISE and signal.cells > 0.6 * CELLS and not beside_traffic:
         return max(
             margin_db, prominence_db - 4
@@ -223,11 +247,15 @@ def _margin_alone_db(seen: Comparison, signal: Signal, level_db: float, beside_t
     if (
         narrow and seen.window.dc_distance[round(signal.centre)] < _BESIDE_DC
     ):  # an oscillator may leak in there
-        return level_db - 10
+        return min(level_db - 8, _db(signal.power * CELLS / seen.levels.power[MEAN].sum()) + 3)
     if signal.nature in (Nature.SWEEP, Nature.PULSES) or (
         narrow and signal.nature in (Nature.CARRIER, Nature.NOISE)
     ):
-        return level_db
+        return (
+            level_db
+            if signal.cells == CELLS
+            else min(level_db, _db(signal.prominence) - _LEAST_PROMINENCE_DB)
+        )
     return -3.0
 
 

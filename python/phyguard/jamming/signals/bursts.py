@@ -12,7 +12,7 @@ from .pulses import LONGEST_PULSE_S, find_pulses_in, is_keyed, is_sweep
 from .reference import noise_quantiles, row_scatter
 from .signal import Nature, Signal, centre_of, mask_of, widest_tone
 from .structure.sweeps import steadiness
-from .structure.waveform import Form
+from .structure.waveform import Form, Waveform
 
 # For the quantiles from the median up: the share of the time that each stands for, and how far it may rise by chance.
 _TIMES = np.array([0.23, 0.17, 0.125, 0.075, 0.01], np.float32)[:, None]
@@ -35,7 +35,7 @@ def burst_excess(seen: Comparison) -> NDArray:
     extra = (np.maximum(seen.levels.power[MEDIAN : PEAK + 1] - allowed, 0) * _TIMES).sum(
         axis=0
     ) * seen.searched
-    return extra * (extra.sum() >= 0.005 * (seen.usual_total * CELLS + 5 * steady @ seen.searched))
+    return extra * (extra.sum() >= 0.005 * (seen.usual_total * CELLS + 2 * steady @ seen.searched))
 
 
 def find_bursts(seen: Comparison, extra: NDArray) -> list[Signal]:
@@ -73,7 +73,12 @@ def find_bursts(seen: Comparison, extra: NDArray) -> list[Signal]:
     )
     lengths_s = [(run.stop - run.start) * window.row_s for run in runs(on)]
     nature, fine_duty = seen.recall("bursts", band, lambda: _nature(seen, band, on, power, moves, lengths_s))
-    if moves and nature != Nature.PACKETS and steadiness(np.diff(place) * (on[1:] & on[:-1]), 0.2):
+    if (
+        moves
+        and duty > 0.9
+        and nature not in (Nature.PACKETS, Nature.TRAFFIC)
+        and steadiness(np.diff(place) * (on[1:] & on[:-1]), 0.2)
+    ):
         nature = Nature.SWEEP
     lasts = len(lengths_s) == 1 and (
         lengths_s[0] > LONGEST_PULSE_S or ((on[0] or on[-1]) and _lone(lengths_s))
@@ -144,7 +149,21 @@ def _nature(
         and (_lone(lengths_s) or len(lengths_s) == 1)
     ):
         return Nature.CARRIER, waveform.duty
+    if form != Form.NOISE and not moves and _has_noise_beside(seen, band, order, waveform):
+        return Nature.NOISE, waveform.duty
     return Nature.UNCLEAR if form == Form.NOISE else Nature.PACKETS, waveform.duty
+
+
+def _has_noise_beside(seen: Comparison, band: slice, order: NDArray, packets: Waveform) -> bool:
+    """Whether narrow packets come with wide noise, as from a reactive jammer."""
+    width = band.stop - band.start
+    if seen.reference.site is None or packets.cells > 0.4 * width or width < CELLS / 6:
+        return False
+    middle = band.start + int(seen.excerpts.cells[order[0], band].argmax())
+    third = slice(band.start, band.start + width // 3)
+    third = slice(band.stop - width // 3, band.stop) if middle < band.start + width / 2 else third
+    beside = seen.waveform(third, order)
+    return beside is not None and beside.form == Form.NOISE and seen.ofdm(third, order).most < 0.6
 
 
 @compiled

@@ -63,11 +63,20 @@ def has_traffic(seen: Comparison, site: SiteProfile, shift_db: float) -> bool:
         or (_bursty(window, site.typical) & _bursty(window, seen.levels.power)).mean() > 0.03
     ):
         return True
+    usual = site.typical[FLOOR]
+    spurs = (usual > 2.5 * np.maximum(np.roll(usual, 3), np.roll(usual, -3))) & (window.dc_distance > 0.03)
+    rises_db = to_db(seen.levels.power[FLOOR] / usual)[spurs]
+    if len(rises_db) and rises_db.min() > max(
+        shift_db - 1.5, 0.75 * shift_db
+    ):  # noise would not have raised them
+        return True
     if not len(seen.excerpts):
         return False
     band = slice(traffic[0], traffic[-1] + 1) if len(traffic) else slice(0, CELLS)
     # Had noise made the rise, the traffic's share would have fallen by as much.
-    return seen.ofdm(band, np.arange(len(seen.excerpts))).share > min(1.5 * 10 ** (-shift_db / 10), 0.75)
+    return seen.ofdm(band, np.arange(len(seen.excerpts))).share > np.clip(
+        1.5 * 10 ** (-shift_db / 10), 0.35, 0.75
+    )
 
 
 def _bursty(window: Window, power: NDArray) -> NDArray[np.bool_]:

@@ -10,7 +10,7 @@ from ..levels import LOW, MEAN, TOP, UPPER
 from ..rows import SLOTS
 from ..site import ACCEPTED, LINK, RHYTHM
 from ..window import CELLS, MAX_ROWS
-from .band import fit_band
+from .band import fit_band, hull
 from .beat import Beat, find_beat
 from .comparison import Comparison
 from .signal import Nature, Signal, centre_of, mask_of, widest_tone
@@ -127,6 +127,12 @@ def _signal(seen: Comparison, beat: Beat, step_s: float, excess: NDArray) -> Sig
     if not _DUTIES[0] <= beat.duty <= _DUTIES[1] or beat.duty * period_s > LONGEST_PULSE_S:
         return None
     band = fit_band(excess, seen.across_dc(reference.typical[LOW]))
+    if (
+        beat.clean
+        and excess[band].sum() < 0.6 * excess.sum()
+        and (both := hull(excess, 0.05)).stop - both.start < CELLS / 4
+    ):
+        band = both  # FSK has two humps
     power = float(excess[max(band.start - 1, 0) : band.stop + 1].sum()) / CELLS
     prominence = 1 + float(excess[band].sum() / reference.typical[LOW, band].sum())
     if site := reference.site:
@@ -169,10 +175,21 @@ def _nature(seen: Comparison, beat: Beat, period_s: float, band: slice, power: f
         # A sweep that is wider than the band is seen for part of its period. Pulses hold many sweeps each.
         long = beat.duty * period_s * seen.window.rate_hz > LENGTH / 2
         return Nature.PULSES if form == Form.FAST_SWEEP and long and waveform.duty > 0.9 else Nature.SWEEP
-    wide_hz = (band.stop - band.start) / CELLS * seen.window.rate_hz
-    if form in (Form.LORA, Form.KEYED, Form.SYMBOLS) and wide_hz < 2.5e6 and ofdm.share < 0.45:
-        return Nature.PACKETS
-    return Nature.PULSES
+    if waveform is None or waveform.form not in (Form.BEATING, Form.LORA, Form.SYMBOLS, Form.KEYED):
+        return Nature.PULSES
+    unbroken = waveform.duty > 0.95 and period_s * seen.window.rate_hz < LENGTH / 2
+    if form == Form.BEATING or (form == Form.SYMBOLS and unbroken):
+        return Nature.UNCLEAR  # its level has a beat, but it never stops
+    if ofdm.share > 0.45 or (
+        form == Form.KEYED and beat.clean and period_s * seen.window.rate_hz < LENGTH / 2
+    ):
+        return Nature.PULSES
+    # Beacons and TDMA carry data at a steady beat. So may the user's link, if it is there from the start.
+    width = band.stop - band.start
+    modest = width <= widest_tone(seen.window) or (
+        waveform.flat and width / CELLS * seen.window.rate_hz < 2.5e6
+    )
+    return Nature.PACKETS if modest or form == Form.LORA or seen.reference.site is None else Nature.PULSES
 
 
 @compiled

@@ -33,7 +33,7 @@ class Reference:
         if (share := len(levels.at) / levels.whole) < 0.9:
             # What fills a part of a window is as high in that part as the upper quantiles of a whole one.
             upper = np.searchsorted(QUANTILES, 1 - share * (1 - np.array(QUANTILES)) - 0.05)
-            highest = highest[[*upper, MEAN]]
+            highest = highest[[*np.maximum(upper, range(MEAN)), MEAN]]
         if (accepted := site.holds(ACCEPTED)).any():
             held = 2 * np.maximum(highest, np.minimum(highest[PEAK], 10 * highest[MEAN]))
             highest = np.where(accepted, held, highest)

@@ -15,7 +15,7 @@ from .gain import common_shift_db, first_raised_row, has_traffic
 from .pulses import LONGEST_PULSE_S, find_pulses_in, find_strong_pulses, rhythmic_cells
 from .readings import Readings
 from .reference import Reference
-from .signal import Nature, Signal
+from .signal import Nature, Signal, mask_of, overlap, widest_tone
 from .steady import find_filling, find_steady, steady_excess
 
 
@@ -82,12 +82,15 @@ def _signals(seen: Comparison) -> list[Signal]:
     new = seen.levels.total - seen.usual_total
     if pulses and pulses.nature not in (Nature.TRAFFIC, Nature.UNCLEAR) and pulses.power > 0.7 * new:
         beside = steady_excess(seen, FLOOR)
-        beside[max(pulses.band.start - 3, 0) : pulses.band.stop + 3] = 0
-        beside *= beside.sum() / CELLS > 0.1 * pulses.power
-        return [
-            pulses,
-            *(signal for signal in find_steady(seen, beside) if signal.power > 0.1 * pulses.power),
+        if pulses.cells < CELLS / 8:  # else their own share of the steady power has no lines
+            beside[mask_of(pulses.band, CELLS, 3)] = 0
+        others = find_steady(seen, beside * (beside.sum() / CELLS > 0.01 * pulses.power))
+        narrow = [
+            signal
+            for signal in others
+            if signal.cells <= widest_tone(seen.window) or overlap(signal, pulses) < 0.3
         ]
+        return [pulses, *(signal for signal in narrow if signal.power > 0.01 * pulses.power)]
     signals = [*find_steady(seen, steady), *filter(None, [pulses]), *find_bursts(seen, bursts)]
     if (
         seen.reference.site is None

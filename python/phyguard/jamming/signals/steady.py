@@ -19,6 +19,7 @@ _BASELINE_CELLS = 25
 _MOST_LINES, _MOST_BANDS = 16, 3
 _NATURES = {
     Form.CARRIERS: Nature.CARRIER,
+    Form.BEATING: Nature.CARRIER,
     Form.NOISE: Nature.NOISE,
     Form.FM: Nature.NOISE,
     Form.SYMBOLS: Nature.MODULATED,
@@ -120,10 +121,12 @@ def _signal(
     elif narrow and prominence > 2:
         nature = Nature.CARRIER
     if nature == Nature.SWEEP:
+        # A sweep about as slow as a row shows better in the mean, unless that holds much else.
         mean = seen.across_dc(np.maximum(seen.levels.power[MEAN] - reference.typical[MEAN], 0))
-        comb = np.median(mean[band]) < 0.4 * mean[band].mean()
-        core = fit_band(without_gaps(mean) if comb else mean, seen.across_dc(reference.typical[LOW]))
-        power = power if reference.site else float(mean[core].sum()) / CELLS
+        whole = mean if mean[band].sum() < 2.5 * excess[band].sum() else excess
+        comb = np.median(whole[band]) < 0.4 * whole[band].mean()
+        core = fit_band(without_gaps(whole) if comb else whole, seen.across_dc(reference.typical[LOW]))
+        power = power if reference.site else float(whole[core].sum()) / CELLS
     if nature == Nature.SWEEP and core.stop - core.start <= widest_tone(seen.window):
         nature = Nature.UNCLEAR if like else Nature.CARRIER
     # Where the quietest rows lack it, it has gaps that are longer than a row.

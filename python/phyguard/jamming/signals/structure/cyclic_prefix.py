@@ -12,6 +12,7 @@ import scipy.fft
 from numpy.typing import NDArray
 
 from ...excerpts import BINS_A_CELL, LENGTH, Excerpts
+from ...window import CELLS
 from ..band import smoothed
 
 _SYMBOLS = (  # the length without the prefix, the share that the prefix repeats, and whether it is a cell's
@@ -55,6 +56,12 @@ def measure_ofdm(
     (notch,) = (~cells[first:last]).nonzero()
     if len(notch):  # left empty, the cells at DC would correlate at every lag
         density[first + notch] = density[first + notch[[0, -1]] + [-1, 1]].mean()
+    # Sharp ends would do the same.
+    inside = np.minimum(np.arange(CELLS) - first, last - np.arange(CELLS)) + 0.5
+    density *= (
+        np.sin(np.pi / 2 * (inside / (0.15 * (last - first) + 0.5)).clip(0, 1), dtype=np.float32)[:, None]
+        ** 2
+    )
     total = float(density.sum())
     # Carriers correlate at every lag. Clipping them leaves the ripple between subcarriers.
     by_cell = np.partition(density, BINS_A_CELL // 2)[:, BINS_A_CELL // 2]
@@ -81,7 +88,7 @@ def measure_ofdm(
         # A periodic signal correlates again and again, and a symbol only within itself.
         repeats = nearby[round(3.2 * lag if repeated > 0.25 else 1.45 * lag) : round(6 * lag)].max(initial=0)
         stands_alone = repeats < max(0.6 * found, 5 * noise) and found < min(4 * repeated, 0.72)
-        if found > _SIGNIFICANT * noise and stands_alone:
+        if found > _SIGNIFICANT * noise and stands_alone and found * scale > 0.1:
             best = max(best, Ofdm(found * scale, 0.0, cellular), key=lambda ofdm: ofdm.share)
             by_prefix = max(by_prefix, found * scale * (cellular and repeated < 0.25))
     return Ofdm(min(best.share, 1.0), unseen, best.cellular, by_prefix)

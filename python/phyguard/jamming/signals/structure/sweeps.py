@@ -94,7 +94,8 @@ def passes_through(band: Baseband) -> bool:
     """A fast sweep that is wider than the band is a train of very short bursts, each of which is a chirp."""
     if np.square(band.power).mean() < 1.6:
         return False
+    slow = np.square(smoothed(band.power, max(round(2e-4 * band.rate_hz), 1))).mean()  # 1, but for packets
     for hz, depth in _FLICKER:
-        if strongest_line(band.power, hz / band.rate_hz)[0] > (depth * (1 - band.noise)) ** 2 / 2:
+        if strongest_line(band.power, hz / band.rate_hz)[0] > slow * (depth * (1 - band.noise)) ** 2 / 2:
             return band.lines > 6 and fm_share(band) > (0.55 if band.in_lines > 0.6 else 0.25)
     return False

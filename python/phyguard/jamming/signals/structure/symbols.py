@@ -8,17 +8,18 @@ from ..band import smoothed
 from .baseband import SMOOTH, Baseband, has_line
 
 
-def is_keyed(band: Baseband) -> bool:
-    """Whether the envelope is either on or off, and switches several times."""
+def keying(band: Baseband) -> NDArray:
+    """Return the samples at which the envelope switches, if it is either on or off and switches several times."""
     amplitude = np.sqrt(np.maximum(smoothed(band.power, 3) - band.noise, 0))
     squares = np.square(amplitude)
     top = float((squares * amplitude).sum() / squares.sum())
     high, low = amplitude > 0.7 * top, amplitude < 0.3 * top
-    sure = high[high | low]
-    if len(sure) <= len(high) - 0.45 * np.count_nonzero(high) or low.mean() <= 0.12:
-        return False
-    switches = np.count_nonzero(sure[1:] != sure[:-1])
-    return switches >= 5 and band.power[high].var() < (0.15 + 2 * band.noise / top**2) * top**4
+    (sure,) = (high | low).nonzero()
+    edges = sure[1:][high[sure[1:]] != high[sure[:-1]]]
+    two_levels = len(sure) > len(high) - 0.45 * np.count_nonzero(high) and low.mean() > 0.08
+    if two_levels and len(edges) >= 5 and band.power[high].var() < (0.15 + 2 * band.noise / top**2) * top**4:
+        return edges
+    return edges[:0]
 
 
 def is_graded(band: Baseband) -> bool:
@@ -41,12 +42,17 @@ def decorrelation(band: Baseband) -> tuple[int, NDArray] | None:
 
 
 def is_shift_keyed(band: Baseband, lag: int, turns: NDArray) -> bool:
-    """FSK dwells on a few frequencies, where those of noise or speech have a Gaussian's kurtosis of 3."""
+    """FSK dwells on a few frequencies, where those of noise or speech have a Gaussian's kurtosis of 3.
+
+    Under noise the two look alike, and FSK has the benefit of the doubt.
+    """
     squares = np.square(turns)
-    kurtosis = float(np.mean(squares**2) / np.mean(squares) ** 2) - band.noise
+    kurtosis = float(np.mean(squares**2) / np.mean(squares) ** 2) - min(5 * band.noise, 0.9)
     above = smoothed(turns, lag) > 0
     reversals = np.count_nonzero(above[1:] != above[:-1])  # a carrier that wanders has few, and no sharp ones
-    return kurtosis < (2.2 if reversals >= 10 else 1.3) or (reversals >= 10 and _dips(band, 0.1 / lag, 0.5))
+    return kurtosis < (2.2 if reversals >= 10 else 1.3 - min(4 * band.noise, 0.7)) or (
+        reversals >= 10 and _dips(band, 0.1 / lag, 0.5)
+    )
 
 
 def has_symbol_rate(band: Baseband) -> bool:
@@ -56,7 +62,7 @@ def has_symbol_rate(band: Baseband) -> bool:
     ):  # else they may be the symbols of what was there before
         return False
     lowest = max(
-        min(0.65 * band.width, 1 - 1.4 * band.width), 0.02
+        min(0.65 * band.width, 1 - 1.2 * band.width), 0.02
     )  # a rate above half the sample rate folds
     return _dips(band, lowest, 1.4 * band.width)
 

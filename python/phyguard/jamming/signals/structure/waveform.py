@@ -19,6 +19,7 @@ _SHORTEST_PULSE_S = 35e-6
 
 class Form(enum.Enum):
     CARRIERS = "one or more carriers"
+    BEATING = "two or three carriers whose sum swells and fades, as in AM"
     NOISE = "Gaussian, with no structure"
     SYMBOLS = "PSK, QAM, FSK, or OFDM of any size"
     KEYED = "on and off, but not regularly"
@@ -39,6 +40,8 @@ class Waveform:
     cells: int = 0
     """The width that was read."""
     lora_hz: float = 0.0
+    flat: bool = False
+    """Its envelope is constant while it is on."""
 
 
 def read_waveform(
@@ -71,24 +74,30 @@ def _name(band: Baseband) -> Waveform | None:
     flat = band.kurtosis < 1.2 + 0.5 * band.noise and duty > 0.9
     if swept or (flat and repeats and often and (band.in_lines < 0.5 or band.lines > 2)):
         return fast_sweep
-    if gated := _gated_duty(band):
-        swept = band.kurtosis < 1.4 and sweeps.fm_share(band) > 0.55 and band.lines > 8
-        return Waveform(Form.FAST_SWEEP if swept else Form.FAST_PULSES, gated)
-    if sweeps.passes_through(band):
-        return fast_sweep
-    return Waveform(_modulation(band, repeats), duty, repeats)
-
-
-def _modulation(band: Baseband, repeats: bool) -> Form:
-    if symbols.is_keyed(band):
-        return Form.KEYED
     if (
         band.in_lines > 0.9
         and np.square(band.power).mean() > 1.3
         and band.lines <= 3
         and symbols.is_graded(band)
     ):
-        return Form.CARRIERS  # amplitude modulation
+        return Waveform(Form.BEATING)
+    if gated := _gated_duty(band):
+        if gated > 0.6 and band.kurtosis > 1.6 and symbols.has_prefix(band):
+            return Waveform(Form.SYMBOLS)  # frames of OFDM whose preamble is quieter than their data
+        swept = band.kurtosis < 1.4 and sweeps.fm_share(band) > 0.55 and band.lines > 8
+        return Waveform(Form.FAST_SWEEP if swept else Form.FAST_PULSES, gated)
+    if sweeps.passes_through(band):
+        return fast_sweep
+    return Waveform(_modulation(band, repeats), duty, repeats, flat=band.kurtosis < _CONSTANT_ENVELOPE)
+
+
+def _modulation(band: Baseband, repeats: bool) -> Form:
+    if len(edges := symbols.keying(band)):
+        lengths = np.diff(edges)
+        slow = len(edges) < 12 and all(
+            np.ptp(each) < 0.1 * each.mean() for each in (lengths[::2], lengths[1::2])
+        )
+        return Form.FAST_PULSES if slow else Form.KEYED
     if band.kurtosis < _CONSTANT_ENVELOPE:
         if not (lost := symbols.decorrelation(band)):
             return Form.CARRIERS
