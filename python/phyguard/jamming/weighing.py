@@ -94,7 +94,10 @@ def _background(seen: Comparison, new: list[Signal], benign: list[Signal]) -> fl
         usual = seen.usual_total + sum(signal.power * signal.duty for signal in benign)
         return rest if rest >= 0.3 * levels.total else max(rest, usual)
     rest = max(levels.total - power, seen.usual_total)
-    if new[0].continuous and new[0].cells > CELLS / 8:  # what comes and goes under a steady jammer is traffic
+    if new[0].continuous and new[0].cells > CELLS / 8:
+        # What lies beside a wide jammer goes on beneath it, and what comes and goes there is traffic.
+        beside = levels.power[MEAN, mask_of(new[0].band, CELLS, 10) & ~mask_of(new[0].band, CELLS, 2)]
+        rest += float(beside.mean()) * new[0].cells / CELLS if len(beside) else 0.0
         scatter = 2 * power / math.sqrt(seen.window.row_s * seen.window.rate_hz * new[0].cells / CELLS)
         rest = max(rest, levels.total - float(np.quantile(levels.loudness, 0.1)) - scatter)
     return rest

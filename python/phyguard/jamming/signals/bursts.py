@@ -114,12 +114,8 @@ def _nature(
     order, loudness = seen.nearest(band, power)
     order = order if on.mean() > 0.9 else order[np.argsort(-loudness)]
     if not len(order):  # if it is loud and frequent and yet in no excerpt, nothing speaks for it
-        unheard = (
-            len(seen.excerpts)
-            and seen.reference.site
-            and seen.persistence(on) > 0.7
-            and power > 2 * seen.usual_total
-        )
+        loud = seen.persistence(on) > 0.7 and power > 2 * seen.usual_total
+        unheard = loud and len(seen.excerpts) and seen.reference.site
         return Nature.NOISE if unheard else Nature.UNCLEAR, 1.0
     traffic = seen.as_traffic(band, order)
     if traffic == Nature.TRAFFIC:
@@ -140,14 +136,15 @@ def _nature(
             return Nature.UNCLEAR, 1.0
     if traffic and form != Form.LORA:
         return traffic, 1.0
-    if form == Form.NOISE and seen.ofdm(band, order).most < 0.6:
-        return Nature.NOISE, waveform.duty
+    ofdm = seen.ofdm(band, order)
     if (
-        form == Form.CARRIERS
-        and not keyed
-        and waveform.duty > 0.5
-        and (_lone(lengths_s) or len(lengths_s) == 1)
-    ):
+        form == Form.SYMBOLS and ofdm.share and not waveform.flat
+    ):  # they are those of traffic that noise has buried
+        return Nature.NOISE, waveform.duty
+    if form == Form.NOISE and ofdm.most < 0.6:
+        return Nature.NOISE, waveform.duty
+    unbroken = not keyed and waveform.duty > 0.5
+    if form == Form.CARRIERS and unbroken and (_lone(lengths_s) or len(lengths_s) == 1):
         return Nature.CARRIER, waveform.duty
     if form != Form.NOISE and not moves and _has_noise_beside(seen, band, order, waveform):
         return Nature.NOISE, waveform.duty

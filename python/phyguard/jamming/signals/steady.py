@@ -123,7 +123,7 @@ def _signal(
     if nature == Nature.SWEEP:
         # A sweep about as slow as a row shows better in the mean, unless that holds much else.
         mean = seen.across_dc(np.maximum(seen.levels.power[MEAN] - reference.typical[MEAN], 0))
-        whole = mean if mean[band].sum() < 2.5 * excess[band].sum() else excess
+        whole = mean if mean[band].sum() < 4 * excess[band].sum() else excess
         comb = np.median(whole[band]) < 0.4 * whole[band].mean()
         core = fit_band(without_gaps(whole) if comb else whole, seen.across_dc(reference.typical[LOW]))
         power = power if reference.site else float(whole[core].sum()) / CELLS

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.fft
 from numpy.typing import NDArray
 
-from ..band import smoothed
+from ..band import runs, smoothed
 from .baseband import SMOOTH, Baseband, has_line
 
 
@@ -48,11 +48,22 @@ def is_shift_keyed(band: Baseband, lag: int, turns: NDArray) -> bool:
     """
     squares = np.square(turns)
     kurtosis = float(np.mean(squares**2) / np.mean(squares) ** 2) - min(5 * band.noise, 0.9)
-    above = smoothed(turns, lag) > 0
-    reversals = np.count_nonzero(above[1:] != above[:-1])  # a carrier that wanders has few, and no sharp ones
+    reversals = _reversals(lag, turns)  # a carrier that wanders has few, and no sharp ones
     return kurtosis < (2.2 if reversals >= 10 else 1.3 - min(4 * band.noise, 0.7)) or (
         reversals >= 10 and _dips(band, 0.1 / lag, 0.5)
     )
+
+
+def is_in_packets(band: Baseband) -> bool:
+    """Whether bursts of a constant envelope change their frequency more often than a sweep that passes by."""
+    if band.duty > 0.9 or band.kurtosis > 1.5 or not (lost := decorrelation(band)):
+        return False
+    return _reversals(*lost) > 10 * len(runs(band.on)) and is_shift_keyed(band, *lost)
+
+
+def _reversals(lag: int, turns: NDArray) -> int:
+    above = smoothed(turns, lag) > 0
+    return int(np.count_nonzero(above[1:] != above[:-1]))
 
 
 def has_symbol_rate(band: Baseband) -> bool:

@@ -81,6 +81,8 @@ def _name(band: Baseband) -> Waveform | None:
         and symbols.is_graded(band)
     ):
         return Waveform(Form.BEATING)
+    if symbols.is_in_packets(band):
+        return Waveform(Form.SYMBOLS, duty, flat=True)
     if gated := _gated_duty(band):
         if gated > 0.6 and band.kurtosis > 1.6 and symbols.has_prefix(band):
             return Waveform(Form.SYMBOLS)  # frames of OFDM whose preamble is quieter than their data
@@ -128,5 +130,5 @@ def _gated_duty(band: Baseband) -> float | None:
     error = np.mean(np.square(profile - np.where(on, high, low))) - high**2 * on.mean() * 2 / counts.max()
     duty = float(np.clip((1 - profile.min()) / (high - profile.min()), 0.001, 1))
     rectangular = error < (0.06 + 0.015 / min(duty, 1.001 - duty)) * profile.var()
-    deep = profile.min() - band.noise < 0.3 * (high - band.noise)
+    deep = profile.min() - band.noise < 0.2 * (high - band.noise)
     return duty if rectangular and deep and duty / (rate * band.rate_hz) > _SHORTEST_PULSE_S else None
