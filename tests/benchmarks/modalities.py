@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 from _jamming import options, share
+from gnuradio.phyguard.jamming.inputs.model_input import model_input
 from gnuradio.phyguard.jamming.judge import judge
-from gnuradio.phyguard.jamming.model_input import model_input
 from gnuradio.phyguard.jamming.site import learn_site
 from gnuradio.phyguard.models.labels import KINDS
 from gnuradio.phyguard.simulate.examples import simulate_examples, with_kpis

@@ -8,7 +8,7 @@ import numpy as np
 from _jamming import distinct, options, share
 from air import KINDS, RECORDINGS, RealBackground, at_level, jammer, reactive, windows
 from gnuradio.phyguard.jamming.judge import judge
-from gnuradio.phyguard.jamming.survey import Survey
+from gnuradio.phyguard.jamming.learning.survey import Survey
 from gnuradio.phyguard.models.model import Model
 
 LEFT_OUT = ("hopping", "reactive")

@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from _training import simulate
 from baselines import BASELINES
-from gnuradio.phyguard.jamming.model_input import model_input
+from gnuradio.phyguard.jamming.inputs.model_input import model_input
 from gnuradio.phyguard.models.model import Model
 from gnuradio.phyguard.recordings.datasets.reader import Dataset
 from gnuradio.phyguard.training.assess import assess

@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from _jamming import options
 from gnuradio.phyguard.jamming.detector import Detector
-from gnuradio.phyguard.jamming.survey import Survey
+from gnuradio.phyguard.jamming.learning.survey import Survey
 from gnuradio.phyguard.jamming.synchronizer import Synchronizer
 from gnuradio.phyguard.jamming.waterfall import Waterfall
 from gnuradio.phyguard.kpi.schema import INDEX, NAMES

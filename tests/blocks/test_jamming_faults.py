@@ -17,8 +17,8 @@ from gnuradio.phyguard.blocks.runtime.timed_sink import timed_sink
 from gnuradio.phyguard.core.clock import parse_utc
 from gnuradio.phyguard.flowgraphs.runner import run
 from gnuradio.phyguard.jamming.rows import ROW_S
+from gnuradio.phyguard.jamming.stream.timeline import Timeline
 from gnuradio.phyguard.jamming.synchronizer import Synchronizer
-from gnuradio.phyguard.jamming.timeline import Timeline
 from gnuradio.phyguard.jamming.waterfall import Waterfall
 from gnuradio.phyguard.kpi.live import LiveKpis
 from gnuradio.phyguard.kpi.schema import INDEX

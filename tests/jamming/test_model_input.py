@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 from air import carrier, chirp, noise
-from gnuradio.phyguard.jamming.model_input import model_input
+from gnuradio.phyguard.jamming.inputs.model_input import model_input
 from gnuradio.phyguard.jamming.site import learn_site
 from gnuradio.phyguard.jamming.synchronizer import Synchronizer
 from gnuradio.phyguard.jamming.waterfall import Waterfall

@@ -3,7 +3,7 @@ import time
 import numpy as np
 import pytest
 from gnuradio.phyguard.jamming.rows import ROW
-from gnuradio.phyguard.jamming.timeline import Timeline
+from gnuradio.phyguard.jamming.stream.timeline import Timeline
 
 HOST_S = 5000.0
 

@@ -3,8 +3,8 @@ import pytest
 import scipy.signal
 from air import carrier, chirp, noise
 from gnuradio.phyguard.core.errors import InputError
-from gnuradio.phyguard.jamming.pooling import pool_rows
 from gnuradio.phyguard.jamming.rows import ROW, SUMS
+from gnuradio.phyguard.jamming.stream.pooling import pool_rows
 from gnuradio.phyguard.jamming.waterfall import Waterfall
 
 FRAMES, DEAD, CLIPPED = (SUMS.index(name) for name in ("frames", "dead_frames", "clipped"))

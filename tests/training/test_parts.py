@@ -5,7 +5,7 @@ import pytest
 import torch
 from dataset_support import simulated, write
 from gnuradio.phyguard.core.errors import ModelError
-from gnuradio.phyguard.jamming.image import picture
+from gnuradio.phyguard.jamming.inputs.image import picture
 from gnuradio.phyguard.kpi.schema import MODEL_KPIS
 from gnuradio.phyguard.models.spec import IMAGE, ModelSpec
 from gnuradio.phyguard.recordings.datasets.reader import Dataset

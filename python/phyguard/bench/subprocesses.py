@@ -20,7 +20,7 @@ from ..core.jsonlines import to_line
 from ..core.machine import memory_mb
 from ..fleet.processes import Child, lower_priority
 from ..fleet.settings import NodeSettings, Plan
-from ..jamming.model_input import model_input
+from ..jamming.inputs.model_input import model_input
 from ..models.model import PROVIDERS, Model
 from ..simulate.examples import simulate_examples
 

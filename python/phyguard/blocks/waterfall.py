@@ -9,7 +9,7 @@ from gnuradio import gr
 from ..core.errors import InputError
 from ..core.units import format_hz
 from ..jamming.rows import ROW, check_rate
-from ..jamming.timeline import Timeline
+from ..jamming.stream.timeline import Timeline
 from ..jamming.waterfall import Waterfall
 from .runtime.guard import Guarded
 from .runtime.items import as_bytes, as_records

@@ -3,9 +3,9 @@
 import argparse
 import sys
 from collections import Counter
-from typing import Any
 
 from ..core.log import log
+from ..core.records import Event, JammingVerdict
 from ..recordings.formats import IQ_FORMATS, titles
 from .options.common import recording_from
 from .options.jamming import add_detector_options, add_input_options, detector_from, feed_from, verdict_text
@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
     recording = recording_from(args.recording, args)
     annotations = None if args.annotate is None else annotation_path(recording, args.annotate or None)
     labels: Counter[str] = Counter()
-    events: list[dict[str, Any]] = []
+    events: list[Event] = []
     # Verdicts on a terminal are progress enough.
     quiet = sys.stdout.isatty() or None
     with (
@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
         ) as progress,
     ):
 
-        def receive(verdict: dict[str, Any]) -> None:
+        def receive(verdict: JammingVerdict) -> None:
             labels[verdict["label"]] += 1
             show(verdict)
             progress.update(min(recording.length, round(verdict["end"] * recording.rate_hz)) - progress.n)

@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 _OPTIONS_OF_ONE_CHAIN = {
     "jamming": (
         "site",
-        "no_background",
         "keep_background",
         "store",
         "store_key",

@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
     from ..core.files import refuse_overwrite
     from ..flowgraphs.jamming import each_window
     from ..flowgraphs.radio import Radio
-    from ..jamming.survey import Survey
+    from ..jamming.learning.survey import Survey
     from ..jamming.window import Window
     from ..models.model import Model
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.compiled import compiled
-from ._fftw import plan, transform
+from .fftw import plan, transform
 from .window import MAX_ROWS
 
 _PADDING = 16  # rows whose length is a power of two would crowd each other out of the cache

@@ -10,11 +10,11 @@ from ..core.units import format_hz, format_rough_hz
 from ..kpi.baseline import LinkBaseline
 from ..models.labels import BENIGN
 from ..models.model import Model
-from .assessment import Assessment, assess
-from .background import Background
-from .backgrounds import Backgrounds
+from .evidence.assessment import Assessment, assess
 from .judge import verdict_of
-from .occupants import link_in, occupants_of
+from .learning.background import Background
+from .learning.backgrounds import Backgrounds
+from .learning.occupants import link_in, occupants_of
 from .site import SiteProfile
 from .window import CELLS, Window, cell_offsets
 

@@ -7,10 +7,10 @@ from ..core.records import Interferer, JammingVerdict
 from ..kpi.schema import NAMES
 from ..models.labels import BENIGN
 from ..models.model import Model
-from .assessment import Assessment, assess
+from .evidence.assessment import Assessment, assess
+from .evidence.weighing import Suspect
 from .levels import MEAN
 from .site import SiteProfile
-from .weighing import Suspect
 from .window import CELLS, Window, cell_offsets
 
 

@@ -8,8 +8,8 @@ from ..core.errors import ModelError
 from ..models.labels import BENIGN, NO_DATA, UNKNOWN
 from ..models.model import Model
 from ..models.spec import ModelSpec
-from .image import Screenshot
-from .model_input import input_shapes, model_input
+from .inputs.image import Screenshot
+from .inputs.model_input import input_shapes, model_input
 from .site import SiteProfile
 from .window import Window
 

@@ -14,9 +14,9 @@ from ..core.recent import RecentItems
 from ..kpi.resample import Downsampler
 from ..kpi.timed import WIDTH, TimedSamples
 from .excerpts import choose_pieces
-from .onset import LONGEST_EARLY_ROWS, Onsets
-from .pooling import POOLED, lay_out, pool_rows
 from .rows import PIECE, ROW, ROW_S
+from .stream.onset import LONGEST_EARLY_ROWS, Onsets
+from .stream.pooling import POOLED, lay_out, pool_rows
 from .window import LONGEST_S, MAX_KPI_STEPS, MIN_S, SHORTEST_S, Window, window_shape
 
 LONGEST_HOP_S = 86400.0

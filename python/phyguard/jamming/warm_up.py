@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..models.model import Model
-from .assessment import assess
+from .evidence.assessment import assess
 from .signals.search import search_closely
 from .site import learn_site
 from .window import CELLS, Window, window_shape

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.errors import InputError
-from ._fftw import plan
-from ._frames import EXCERPT, fill_rows
+from .fftw import plan
 from .rows import FFT_SIZES, ROW, ROW_S, check_rate, taper
+from .stream.frames import EXCERPT, fill_rows
 
 
 class Waterfall:

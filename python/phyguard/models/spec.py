@@ -34,7 +34,7 @@ class ModelSpec:
     kpi_steps: int = 32
     window_s: float = 0.5
     spectrum_input: str = STATISTICS
-    """How a window's spectrum is shown to the network; see ``jamming.model_input``."""
+    """How a window's spectrum is shown to the network; see ``jamming.inputs.model_input``."""
     uses_site: bool = False
     """Whether training showed it site profiles."""
     network: dict[str, Any] = field(default_factory=lambda: {"arch": "compact"})

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import InputError
-from ..jamming.image import Screenshot
+from ..jamming.inputs.image import Screenshot
 from ..jamming.network import classify
 from ..jamming.site import SiteProfile
 from ..jamming.window import Window

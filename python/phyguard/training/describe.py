@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.errors import InputError
-from ..jamming.image import IMAGE_SIZE
+from ..jamming.inputs.image import IMAGE_SIZE
 from ..kpi.schema import MODEL_KPIS, Kpi
 from ..models.labels import BENIGN, in_order
 from ..models.spec import IMAGE, SCREENSHOT, STATISTICS, ModelSpec

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ..jamming.model_input import model_input
+from ..jamming.inputs.model_input import model_input
 from ..models.spec import ModelSpec
 from ..recordings.datasets.example import Example
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from ..core.errors import ModelError
-from ..jamming.model_input import network_shapes
+from ..jamming.inputs.model_input import network_shapes
 from ..models.spec import ModelSpec
 from .compact import CompactNetwork
 from .fedjam import FedJamNetwork

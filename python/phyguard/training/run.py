@@ -16,7 +16,7 @@ from .. import __version__
 from ..core.errors import InputError
 from ..core.files import PathLike, atomic_write
 from ..core.log import log
-from ..jamming.image import IMAGE_SIZE
+from ..jamming.inputs.image import IMAGE_SIZE
 from ..jamming.network import check_fit
 from ..models.labels import BENIGN, KNOWN_LABELS
 from ..models.model import DEFAULT_MODEL, Model, read_model_file

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gnuradio import gr
 
-from ...jamming.timeline import Timeline
+from ...jamming.stream.timeline import Timeline
 from .guard import Guarded
 from .tags import Segment, segments
 

@@ -33,9 +33,10 @@ def add_detector_options(parser: argparse.ArgumentParser) -> None:
         "--site", metavar="FILE", default="", help="a site profile to start from, from phyguard site"
     )
     parser.add_argument(
-        "--no-background",
-        action="store_true",
-        help="learn nothing while running, and judge each window alone",
+        "--background",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="learn the air and the link while running; without, each window is judged alone",
     )
     parser.add_argument(
         "--keep-background",
@@ -91,7 +92,7 @@ def classifier_from(args: argparse.Namespace) -> "fedjam_classifier":
         provider=args.provider,
         store=args.store,
         store_key=args.store_key,
-        background=not args.no_background,
+        background=args.background,
         keep_background=args.keep_background,
     )
     check_fit(classifier.model, args.window)

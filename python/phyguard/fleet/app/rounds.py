@@ -14,7 +14,7 @@ from torch import nn
 from ...core.errors import PhyGuardError
 from ...core.files import atomic_write
 from ...core.log import log
-from ...jamming.image import IMAGE_SIZE
+from ...jamming.inputs.image import IMAGE_SIZE
 from ...models.model import Model
 from ...models.spec import ModelSpec, model_id
 from ...training.describe import continued_spec, new_spec

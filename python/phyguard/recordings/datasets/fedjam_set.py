@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ...core.errors import DAMAGE, InputError
 from ...core.files import read_at_most
-from ...jamming.image import IMAGE_SIZE, Screenshot
+from ...jamming.inputs.image import IMAGE_SIZE, Screenshot
 from ...models.spec import MOST_KPI_STEPS, MOST_KPIS
 from ...tables.reader import Column, open_table
 from .example import Example

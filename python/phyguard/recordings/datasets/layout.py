@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.errors import DAMAGE, InputError
-from ...jamming.image import IMAGE_SIZE, Screenshot
+from ...jamming.inputs.image import IMAGE_SIZE, Screenshot
 from ...jamming.window import CELLS, Window
 from ...kpi.schema import NAMES
 from ...models.spec import MOST_KPI_STEPS, MOST_KPIS

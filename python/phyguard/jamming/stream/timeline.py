@@ -4,9 +4,9 @@ import math
 
 from numpy.typing import NDArray
 
-from ..core.clock import ClockOffset, Pace, wall_offset_s
-from ..core.log import log
-from .rows import ROW_S
+from ...core.clock import ClockOffset, Pace, wall_offset_s
+from ...core.log import log
+from ..rows import ROW_S
 
 _LONGEST_GAP_S = 30 * 86400.0
 _HOST_DOUBT_S = 5.0

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..models.model import Model
-from .assessment import assess
-from .levels import LOW, MEAN
+from ...models.model import Model
+from ..evidence.assessment import assess
+from ..levels import LOW, MEAN
+from ..signals.band import runs
+from ..site import TRAFFIC, SiteLearner
+from ..window import Window
 from .occupants import occupants_of
-from .signals.band import runs
-from .site import TRAFFIC, SiteLearner
-from .window import Window
 
 _MOST_PARTS = 2048
 _LOUDER, _LEAST_SHARE = 2.5, 0.15

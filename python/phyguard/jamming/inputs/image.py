@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.units import to_db
-from .levels import Levels, measure_levels
-from .window import Window
+from ...core.units import to_db
+from ..levels import Levels, measure_levels
+from ..window import Window
 
 IMAGE_SIZE = 224
 

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.compiled import compiled
-from .rows import HEADER, ROW, SLOTS
-from .window import CELLS
+from ...core.compiled import compiled
+from ..rows import HEADER, ROW, SLOTS
+from ..window import CELLS
 
 POOLED = np.dtype(
     [

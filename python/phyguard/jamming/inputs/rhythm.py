@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.compiled import compiled
-from .columns import rhythms
-from .levels import FLOOR, HIGH, PEAK, Levels
-from .window import CELLS, MAX_ROWS, Window
+from ...core.compiled import compiled
+from ..columns import rhythms
+from ..levels import FLOOR, HIGH, PEAK, Levels
+from ..window import CELLS, MAX_ROWS, Window
 
 _PAIRS = CELLS // 2
 _NEIGHBOUR = 3

@@ -3,12 +3,12 @@
 import math
 from pathlib import Path
 
-from ..core.errors import InputError, describe
-from ..core.files import PathLike
-from ..core.log import log
+from ...core.errors import InputError, describe
+from ...core.files import PathLike
+from ...core.log import log
+from ..site import SiteProfile
+from ..window import Window
 from .background import Background
-from .site import SiteProfile
-from .window import Window
 
 MOST_TUNINGS = 1024
 _SAVED_EVERY_S = 60.0

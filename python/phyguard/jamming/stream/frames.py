@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.compiled import compiled, compiled_long
-from ._fftw import transform
-from .rows import EXCERPT_PIECES, PIECE_SAMPLES, SLOTS
+from ...core.compiled import compiled, compiled_long
+from ..fftw import transform
+from ..rows import EXCERPT_PIECES, PIECE_SAMPLES, SLOTS
 
 EXCERPT = np.dtype(
     [

@@ -6,15 +6,15 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.compiled import compiled
-from ..core.errors import ModelError
-from ..kpi.schema import NAMES, Kpi
-from ..models.spec import IMAGE, SCREENSHOT, STATISTICS, ModelSpec
+from ...core.compiled import compiled
+from ...core.errors import ModelError
+from ...kpi.schema import NAMES, Kpi
+from ...models.spec import IMAGE, SCREENSHOT, STATISTICS, ModelSpec
+from ..levels import Levels, measure_levels
+from ..site import SiteProfile
+from ..window import CELLS, Window
 from .features import CHANNELS, CONTEXT, spectrum_features
 from .image import Screenshot, picture
-from .levels import Levels, measure_levels
-from .site import SiteProfile
-from .window import CELLS, Window
 
 Inputs = dict[str, NDArray[np.float32]]
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..kpi.baseline import LinkFinding
-from ..models.labels import BENIGN, KNOWN_LABELS, UNKNOWN
-from ..models.model import Model
-from .levels import Levels
-from .model_input import model_input
-from .site import SiteProfile
-from .window import Window
+from ...kpi.baseline import LinkFinding
+from ...models.labels import BENIGN, KNOWN_LABELS, UNKNOWN
+from ...models.model import Model
+from ..inputs.model_input import model_input
+from ..levels import Levels
+from ..site import SiteProfile
+from ..window import Window
 
 _SURE = 2.0
 

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.compiled import compiled
-from ..core.units import to_db
-from .levels import FLOOR, HIGH, LOW, MEAN, MEDIAN, PEAK, TOP, Levels
+from ...core.compiled import compiled
+from ...core.units import to_db
+from ..levels import FLOOR, HIGH, LOW, MEAN, MEDIAN, PEAK, TOP, Levels
+from ..site import SiteProfile
+from ..window import CELLS, DC_GUARD, Window, cell_offsets
 from .rhythm import RHYTHM_NAMES, rhythm_features
-from .site import SiteProfile
-from .window import CELLS, DC_GUARD, Window, cell_offsets
 
 _QUANTILES = ("floor", "low", "median", "upper", "high", "top", "peak")
 CHANNEL_NAMES = (

@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .assessment import Assessment
-from .levels import FLOOR, MEAN
-from .signals.band import runs
-from .signals.search import Findings
-from .signals.signal import Nature, Signal, mask_of, widest_tone
-from .site import ACCEPTED, LINK, RHYTHM, TRAFFIC
-from .window import CELLS
+from ..evidence.assessment import Assessment
+from ..levels import FLOOR, MEAN
+from ..signals.band import runs
+from ..signals.search import Findings
+from ..signals.signal import Nature, Signal, mask_of, widest_tone
+from ..site import ACCEPTED, LINK, RHYTHM, TRAFFIC
+from ..window import CELLS
 
 _LIKE_JAMMERS = (Nature.CARRIER, Nature.SWEEP, Nature.PULSES, Nature.HOPPING)
 

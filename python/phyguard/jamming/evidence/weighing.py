@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..models.labels import UNKNOWN
-from .levels import MEAN, PEAK, TOP
-from .signals.band import hull, runs
-from .signals.comparison import Comparison
-from .signals.pulses import is_in_step
-from .signals.signal import Nature, Signal, mask_of, overlap, widest_tone
-from .site import ACCEPTED, LINK, TRAFFIC, SiteProfile
-from .window import CELLS
+from ...models.labels import UNKNOWN
+from ..levels import MEAN, PEAK, TOP
+from ..signals.band import hull, runs
+from ..signals.comparison import Comparison
+from ..signals.pulses import is_in_step
+from ..signals.signal import Nature, Signal, mask_of, overlap, widest_tone
+from ..site import ACCEPTED, LINK, TRAFFIC, SiteProfile
+from ..window import CELLS
 
 # The JSR in dB from which something new is a jammer whatever the network says.
 _LEAST_LEVEL_DB = {

@@ -6,16 +6,16 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.units import to_db
-from .assessment import Assessment
-from .levels import FLOOR, LOW, MEAN, PEAK, TOP, Levels, measure_levels
-from .signals.gain import common_shift_db
-from .signals.readings import Readings
-from .signals.search import Findings
-from .signals.signal import Nature, mask_of
-from .site import ACCEPTED, LINK, RHYTHM, TRAFFIC, SiteLearner, SiteProfile
-from .weighing import is_benign
-from .window import CELLS, Window
+from ...core.units import to_db
+from ..evidence.assessment import Assessment
+from ..evidence.weighing import is_benign
+from ..levels import FLOOR, LOW, MEAN, PEAK, TOP, Levels, measure_levels
+from ..signals.gain import common_shift_db
+from ..signals.readings import Readings
+from ..signals.search import Findings
+from ..signals.signal import Nature, mask_of
+from ..site import ACCEPTED, LINK, RHYTHM, TRAFFIC, SiteLearner, SiteProfile
+from ..window import CELLS, Window
 
 USABLE_AFTER_S = 1.0
 _TYPICAL_S, _FORGET_S = 60.0, 600.0

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.compiled import compiled
-from .window import CELLS
+from ...core.compiled import compiled
+from ..window import CELLS
 
 _STEP_ROWS = 5
 _LOOKS = (12, 17)

@@ -5,19 +5,19 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..kpi.baseline import LinkFinding
-from ..models.labels import BENIGN, KINDS, KNOWN_LABELS, NO_DATA, UNKNOWN
-from ..models.model import Model
-from .levels import Levels, measure_levels
-from .model_input import kpi_input
-from .network import check_fit
+from ...kpi.baseline import LinkFinding
+from ...models.labels import BENIGN, KINDS, KNOWN_LABELS, NO_DATA, UNKNOWN
+from ...models.model import Model
+from ..inputs.model_input import kpi_input
+from ..levels import Levels, measure_levels
+from ..network import check_fit
+from ..signals.readings import Readings
+from ..signals.search import Findings, search, search_closely
+from ..signals.signal import Signal, overlap, widest_tone
+from ..site import SiteProfile
+from ..window import Window
 from .opinion import Opinion, ask_network, log_odds
-from .signals.readings import Readings
-from .signals.search import Findings, search, search_closely
-from .signals.signal import Signal, overlap, widest_tone
-from .site import SiteProfile
 from .weighing import Suspect, as_comb, explanation, weigh
-from .window import Window
 
 # Evidence is in log odds, with the alarm at 0.
 _PER_DB = 1.2

@@ -1,0 +1,1 @@
+"""Weighs the signals found, the network and the KPIs against each other."""

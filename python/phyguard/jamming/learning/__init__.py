@@ -1,0 +1,1 @@
+"""Learns what is normal: while running, or from recordings."""

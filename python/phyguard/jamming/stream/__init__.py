@@ -1,0 +1,1 @@
+"""The steps between samples and windows."""
