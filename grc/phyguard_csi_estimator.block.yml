@@ -47,7 +47,7 @@ templates:
 documentation: |-
   Finds frames on coherent channels and measures the channel of one transmitter.
 
-  Input: complex samples, one port for each antenna. 802.11 needs 20 MS/s.
+  Input: complex samples, one port for each antenna. 802.11 needs 20 MS/s or more, and more is resampled.
   Output: a vector of channels x subcarriers for each frame, tagged with its time and the radio's settings.
   Output health: says when the transmitter falls silent, and which stations are heard; and when snapshots are shed.
 

@@ -30,6 +30,7 @@ from gnuradio.phyguard.flowgraphs.runner import run
 from gnuradio.phyguard.flowgraphs.spoofing import SpoofingChain
 from gnuradio.phyguard.recordings.csi import open_tracks
 from gnuradio.phyguard.simulate.room import Room
+from scipy import signal
 from wifi_frames import data_frame
 
 
@@ -138,6 +139,27 @@ def test_estimator_and_recorder_keep_time_across_an_overflow_and_note_a_retune(t
     assert track.array.carrier_hz == 5.18e9
     assert track.tunings[:, 1:3].tolist() == [[0, 5.18e9]] * 3 + [[1, 5.2e9]]
     assert track.positions.tolist() == [[1, 2, 3]] * 4
+
+
+@pytest.mark.parametrize(("up", "down"), [(128, 125), (5, 4), (192, 125), (2, 1)])
+def test_a_faster_stream_is_resampled_and_keeps_its_time_and_channel(tmp_path, up, down):
+    samples, starts, channels = three_stations(6, snr_db=50)
+    samples = np.pad(samples, ((0, 0), (0, 4000 - samples.shape[1] % 500)))
+    faster = signal.resample(samples, samples.shape[1] * up // down, axis=1)
+    if up > 1.5 * down:  # a neighbour at 14 MHz, which would fold to -6 MHz
+        faster += np.exp(2j * np.pi * 0.7 * down / up * np.arange(faster.shape[1]))
+    tags = [tag(0, "rx_time", time_to_pmt(5.0)), tag(0, "rx_rate", pmt.from_double(20e6 * up / down))]
+    top, estimator = gr.top_block(), phyguard.csi_estimator(20e6 * up / down, address=STATIONS[1])
+    recorder = phyguard.csi_recorder(tmp_path / "out.npz")
+    for port, channel in enumerate(faster):
+        top.connect(blocks.vector_source_c(channel, False, 1, tags), (estimator, port))
+    top.connect(estimator, recorder)
+    run(top)
+    (track,) = open_tracks(tmp_path / "out.npz")
+    assert track.time_s == pytest.approx([5 + starts[i] / 20e6 for i in (1, 4)], abs=1e-6)
+    csi = track.csi[0]
+    np.testing.assert_allclose(np.abs(csi), np.abs(channels[1]), atol=0.03)
+    np.testing.assert_allclose(csi[0] * csi[1].conj(), channels[1, 0] * channels[1, 1].conj(), atol=0.06)
 
 
 def test_pdus_of_the_chosen_station_become_snapshots():

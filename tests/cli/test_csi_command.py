@@ -1,6 +1,7 @@
 import hashlib
 import os
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -111,7 +112,10 @@ def test_record_surveys_several_places_in_one_run_of_a_mocked_radio(cli, monkeyp
     radio = gr.hier_block2("radio", gr.io_signature(0, 0, 0), gr.io_signature(2, 2, gr.sizeof_gr_complex))
     for port, channel in enumerate(three_stations(3)[0]):
         radio.connect(blocks.vector_source_c(channel, True), blocks.throttle(8, 2e5), (radio, port))
-    monkeypatch.setattr(csi_record, "open_radio", lambda settings: OpenRadio(**vars(settings), source=radio))
+    radio.nitems_written = lambda _: time.monotonic_ns()  # never stalls
+    monkeypatch.setattr(
+        csi_record, "open_radio", lambda settings, **_: OpenRadio(**vars(settings), source=radio)
+    )
     read, write = os.pipe()
     with os.fdopen(read) as keys, os.fdopen(write, "w", buffering=1) as typed:
         typed.write("\n")

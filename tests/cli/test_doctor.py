@@ -1,6 +1,7 @@
 """``phyguard doctor``. A radio is a vector source or the stand-in, and the USB bus is a folder."""
 
 import os
+import re
 import subprocess
 from importlib import metadata
 
@@ -13,7 +14,7 @@ from gnuradio.phyguard.core.errors import InputError
 from gnuradio.phyguard.doctor import install as _doctor
 from gnuradio.phyguard.doctor import radio as _doctor_radio
 from gnuradio.phyguard.flowgraphs import companion, jamming, self_test
-from gnuradio.phyguard.flowgraphs.drivers import OpenRadio
+from gnuradio.phyguard.flowgraphs.drivers import OpenRadio, uhd_version
 from support import PHYGUARD
 
 
@@ -230,6 +231,31 @@ def test_through_gr_uhd_it_hears_each_port_and_an_overflow(examine, standin):
     assert found["Antenna"]["detail"] == "RX2 hears -35 dBFS and TX/RX -60 dBFS"
     assert found["Overflows"]["detail"] == "only 90% of a window arrived at 2 MS/s"
     assert [name for name in found if found[name]["status"] != "ok"] == ["Overflows"]
+
+
+def test_a_hackrf_shows_its_clipping_and_cannot_tell_of_overflows(examine, standin):
+    standin.play("noise -36")  # 0 dBFS at the highest gain, where 29% of samples have a part beyond 1
+    found = examine("--gain", 90, driver="soapy", product="HackRF")
+    assert (found["Overflows"]["status"], found["Overflows"]["detail"][:7]) == ("warn", "unknown")
+    assert float(re.search(r"([\d.]+)% of samples clip", found["Headroom"]["detail"])[1]) == pytest.approx(
+        29, abs=2
+    )
+    assert found["Headroom"]["fix"] == "pass --gain 57"
+
+
+def test_a_refused_rate_is_not_blamed_on_the_cable(examine):
+    (found,) = examine("--rate", "2.4M", driver="soapy", product="HackRF").values()
+    assert found["detail"] == "the radio gives 2 MS/s when asked for 2.4 MS/s"
+    assert found["fix"] == "pass a --rate that it supports"
+
+
+def test_images_in_the_folder_of_this_version_of_uhd_are_found(bench):
+    share = bench.root / "usr/share/uhd"
+    (share / "3.9.0/images").mkdir(parents=True)
+    (share / uhd_version()).mkdir()
+    images = (share / "images").rename(share / uhd_version() / "images")
+    assert re.fullmatch(r"\d+\.\d+\.\d+", images.parent.name)
+    assert _doctor_radio._images({})[1:3] == ("ok", str(images))
 
 
 def test_a_radio_that_is_busy_or_silent(bench, problems, monkeypatch):

@@ -18,6 +18,7 @@ import numpy as np
 import pytest
 import sigmf
 import zmq
+from gnuradio import gr
 from gnuradio.phyguard.blocks.recording_source import recording_source
 from gnuradio.phyguard.cli.main import main
 from gnuradio.phyguard.core.clock import format_utc
@@ -153,8 +154,10 @@ def overflows_of(job):
     return float(re.search(r"^phyguard_overflows_total\S* (\S+)", text, re.MULTILINE)[1])
 
 
-@pytest.mark.parametrize(("driver", "dc_hz"), [("uhd", 250e3)])
+@pytest.mark.parametrize(("driver", "dc_hz"), [("uhd", 250e3), ("soapy", 0)])
 def test_a_radios_overflow_is_counted_and_its_jammer_captured(standin, plug, jammed, tmp_path, driver, dc_hz):
+    if driver == "soapy" and re.match(r"3\.10\.[0-4]\.", gr.version()):
+        pytest.skip("gr-soapy tags the time from 3.10.5")
     outputs = "--metrics", 0, "--capture", "iq", "--capture-after", 0.5, "--json"
     job = standin.start("monitor", *plug(jammed, "overflow", driver=driver), *outputs)
     job.until(lambda: len(job.records) >= 3 and any(tmp_path.glob("iq/*.sigmf-meta")))

@@ -59,8 +59,8 @@ def test_replay_example_judges_a_recording_with_its_kpis(examples, cli, tmp_path
 
 
 def test_usrp_example_hears_the_whole_band(examples, standin):
-    standin.play("noise -40", "dc -30", "tone 2.430e9 -30", "tone 2.449e9 -30")
-    arguments = "--gain", 33, "--device", standin.args(fault="overflow", fault_at=1000)
+    standin.play("noise -76", "dc -66", "tone 2.430e9 -66", "tone 2.449e9 -66")
+    arguments = "--gain", 90, "--device", standin.args(fault="overflow", fault_at=1000)
     with Script(
         examples.folder / "jamming_usrp_headless.py", *arguments, launcher=standin.launcher
     ) as script:
@@ -69,7 +69,7 @@ def test_usrp_example_hears_the_whole_band(examples, standin):
         )  # the overflow's log line is not among them
         assert script.stop() == 0, script.log
     assert [found["frequency_hz"] for found in verdict["interferers"]] == pytest.approx([2.430e9], abs=80e3)
-    assert (verdict["gain_db"], verdict["power_dbfs"]) == (33, pytest.approx(-33.8, abs=0.5))
+    assert (verdict["gain_db"], verdict["power_dbfs"]) == (76, pytest.approx(-26.8, abs=0.5))
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ from hypothesis import given, strategies
         ("serial=31F2", "type=b200,serial=31F2,num_recv_frames=256,master_clock_rate=40000000"),
         ("type=,master_clock_rate=60e6", "type=b200,master_clock_rate=60e6,num_recv_frames=256"),
         ("type=x300, num_recv_frames=64, skip_dram", "type=x300,num_recv_frames=64,skip_dram"),
+        ("mgmt_addr=127.0.0.1", "type=mpm,mgmt_addr=127.0.0.1,num_recv_frames=256"),
         ("addr=127.0.0.1", "addr=127.0.0.1,num_recv_frames=256"),
     ],
 )

@@ -167,6 +167,14 @@ def test_older_oai_wording(read):
     assert {key: sample.get(key) for key in expected} == expected
 
 
+@pytest.mark.parametrize(
+    ("printed", "snr_db"), [("-3.-5", -3.5), ("0.-5", -0.5), ("-3.0", -3), ("12.5", 12.5)]
+)
+def test_oai_prints_a_sign_on_the_tenths_too(read, printed, snr_db):
+    line = f"UE RNTI 4e5a in-sync PH 4 dB, average RSRP -99 (8 meas), average SINR {printed} (8 meas)\n"
+    assert values(read(2 * line, "oai", interval_s=1), "snr_db") == [snr_db] * 2
+
+
 def test_wrong_source_names_the_right_one(read):
     with pytest.raises(InputError, match="try --source iw-station"):
         read(station_dump(), "quectel")

@@ -8,11 +8,13 @@ from numpy.typing import ArrayLike
 
 from ..core.errors import InputError
 from ..csi.estimation.estimator import Estimator
+from ..csi.estimation.wifi.frames import WIDTH_HZ
 from ..csi.geometry import Array
-from ..csi.snapshots import Tuning
+from ..csi.snapshots import FASTEST_HZ, Tuning
 from .runtime.csi_search import frame_search
 from .runtime.csi_stream import buffer_items, item_type
 from .runtime.names import HEALTH
+from .runtime.resampling import resampler
 
 
 class csi_estimator(gr.hier_block2):
@@ -22,7 +24,8 @@ class csi_estimator(gr.hier_block2):
         center_freq, gain_db: the radio's settings, until its tags say otherwise. A USRP does not tag a gain
             change, so call ``set_gain_db`` along with the radio's own setter.
         address: the 802.11 station to follow: a MAC address, ``any``, or empty for the first one heard.
-        preamble: your own sequence, at ``samp_rate``; empty for 802.11.
+        preamble: your own sequence, at ``samp_rate``; empty for 802.11, for which a stream faster than
+            20 MS/s is resampled.
         spacing_m: of antennas in a line along +x; 0 for half a wavelength.
         antenna_positions: channels × 3 in metres, instead.
         subcarriers: checked against the preamble, unless 0.
@@ -43,6 +46,9 @@ class csi_estimator(gr.hier_block2):
         on_error: str = "exit",
         live: bool | None = None,
     ) -> None:
+        faster = not np.size(preamble) and WIDTH_HZ * (1 + 1e-5) < samp_rate <= FASTEST_HZ
+        resamplers = [resampler(samp_rate, WIDTH_HZ) for _ in range(channels)] if faster else []
+        samp_rate = WIDTH_HZ if faster else samp_rate
         estimator = Estimator(samp_rate, channels, preamble, address)
         frequencies = center_freq + estimator.preamble.offsets_hz
         array = Array.line(channels, spacing_m, frequencies)
@@ -62,7 +68,7 @@ class csi_estimator(gr.hier_block2):
         copy.set_log_level("warn")
         copy.set_min_output_buffer(buffer_items(array))
         for channel in range(channels):
-            self.connect((self, channel), (self._search, channel))
+            self.connect((self, channel), *resamplers[channel : channel + 1], (self._search, channel))
         self.connect(self._search, copy, self)
         self.message_port_register_hier_out(str(HEALTH))
         self.msg_connect(self._search, str(HEALTH), self, str(HEALTH))

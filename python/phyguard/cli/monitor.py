@@ -9,15 +9,13 @@ from typing import TYPE_CHECKING
 
 from ..core.errors import InputError
 from ..core.signals import handling
-from ..service.watchdog import STALL_TIMEOUT_S
 from .csi.options import add_calibration_options
 from .csi.printing import snapshot_text
-from .options.common import positive
 from .options.config import add_with_config, paths_from
 from .options.jamming import add_detector_options, add_input_options, classifier_from, verdict_text
 from .options.live import add_live_options, live_feed_from, refuse_two_sources
 from .options.outputs import add_output_options, output_keys, outputs_from
-from .options.radio import radio_from
+from .options.radio import add_stall_option, radio_from
 from .printing import results
 
 if TYPE_CHECKING:
@@ -53,13 +51,7 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     )
     add_input_options(parser)
     add_live_options(parser)
-    parser.add_argument(
-        "--stall-timeout",
-        type=positive,
-        default=STALL_TIMEOUT_S,
-        metavar="S",
-        help="exit with status 1 when the radio sends nothing for this long (default: %(default)g)",
-    )
+    add_stall_option(parser)
     add_detector_options(parser)
 
     spoofing = parser.add_argument_group("spoofing chain")

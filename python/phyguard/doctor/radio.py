@@ -12,8 +12,9 @@ from typing import NamedTuple
 from ..blocks.runtime.window_sink import window_callback
 from ..core.errors import PhyGuardError
 from ..core.units import format_hz, to_db
+from ..flowgraphs.drivers import OpenRadio, uhd_version
 from ..flowgraphs.jamming import Feed, WindowFlowgraph
-from ..flowgraphs.radio import Radio
+from ..flowgraphs.radio import Radio, SettingRefused
 from ..jamming.window import Window
 from .finding import FAIL, OK, WARN, Finding
 
@@ -42,7 +43,9 @@ class _Reception(NamedTuple):
     mean_dbfs: float
     loudest_dbfs: float
     clipped_share: float
-    coverage: float
+    coverage: float | None
+    """None if the radio cannot tell."""
+    gain_db: float
 
 
 def check_radio(radio: Radio) -> Iterator[Finding]:
@@ -58,6 +61,10 @@ def check_radio(radio: Radio) -> Iterator[Finding]:
         return
     try:
         heard = {port: _listen(replace(radio, antenna=port)) for port in ports}
+    except SettingRefused as error:
+        detail, _, fix = str(error).rpartition(": ")
+        yield Finding("Radio", FAIL, detail, fix)
+        return
     except PhyGuardError as error:
         yield Finding("Radio", FAIL, str(error), "close other programs that use it, and plug it in again")
         return
@@ -66,7 +73,7 @@ def check_radio(radio: Radio) -> Iterator[Finding]:
         yield _usb_speed(_usb_devices(), radio)
         yield _antenna(heard, radio)
     yield _overflows(heard[ports[0]], radio)
-    yield _headroom(heard[ports[0]], radio)
+    yield _headroom(heard[ports[0]])
 
 
 def _sysfs_value(device: Path, name: str) -> str:
@@ -85,9 +92,14 @@ def _usb_devices() -> dict[Path, str]:
 
 def _images(devices: dict[Path, str]) -> Finding:
     fix = "sudo apt install uhd-host && sudo uhd_images_downloader -t b2xx"
+    try:
+        version = uhd_version()
+    except PhyGuardError as error:
+        return Finding("UHD images", FAIL, str(error), "install gr-uhd (apt: gnuradio; conda: gnuradio-uhd)")
     prefixes = (ROOT / Path(sys.base_prefix).relative_to("/"), ROOT / "usr/local", ROOT / "usr")
     folders = [Path(path) for path in os.environ.get("UHD_IMAGES_DIR", "").split(os.pathsep) if path]
-    folders += [prefix / "share/uhd/images" for prefix in prefixes]
+    places = f"share/uhd/{version}/images", "share/uhd/images"
+    folders += [prefix / place for prefix in prefixes for place in places]
     folder = next((folder for folder in folders if folder.is_dir()), None)  # UHD looks in no later one
     if folder is None:
         return Finding("UHD images", FAIL, "there is no folder of firmware and FPGA images", fix)
@@ -139,6 +151,8 @@ def _listen(radio: Radio) -> _Reception:
     top.connect(top.synchronizer, sink)
     deadline_s = time.monotonic() + PATIENCE_S
     top.run_to_end(lambda: time.monotonic() > deadline_s)
+    assert isinstance(top.origin, OpenRadio)
+    gain_db, has_timestamps = top.origin.gain_db, top.origin.has_timestamps
     del top
     gc.collect()  # lets go of the device
     if not (usable := [window for window in windows if window.has_spectrum]):
@@ -148,7 +162,8 @@ def _listen(radio: Radio) -> _Reception:
         float(to_db(sum(power.mean() for power in rows) / len(rows))),
         float(to_db(max(power.max() for power in rows))),
         max(window.clipped_share for window in usable),
-        min(window.coverage for window in windows),
+        min(window.coverage for window in windows) if has_timestamps else None,
+        gain_db,
     )
 
 
@@ -167,22 +182,27 @@ def _antenna(heard: dict[str, _Reception], radio: Radio) -> Finding:
 
 def _overflows(heard: _Reception, radio: Radio) -> Finding:
     rate = format_hz(radio.rate_hz, "S/s")
+    if heard.coverage is None:
+        detail = "unknown: this radio's samples come with no timestamps"
+        return Finding(
+            "Overflows", WARN, detail, "run phyguard monitor, which infers them from the host's clock"
+        )
     if heard.coverage >= 0.99:
         return Finding("Overflows", OK, f"none at {rate}")
     detail = f"only {heard.coverage:.0%} of a window arrived at {rate}"
     return Finding("Overflows", WARN, detail, "lower --rate, or set the CPU governor to performance")
 
 
-def _headroom(heard: _Reception, radio: Radio) -> Finding:
+def _headroom(heard: _Reception) -> Finding:
     headroom_db = -heard.loudest_dbfs
-    detail = f"{headroom_db:.0f} dB over the loudest 2 ms, at a gain of {radio.gain_db:g} dB"
-    lower_db = radio.gain_db - max(_HEADROOM_DB - headroom_db, 6)
+    detail = f"{headroom_db:.0f} dB over the loudest 2 ms, at a gain of {heard.gain_db:g} dB"
+    lower_db = heard.gain_db - max(_HEADROOM_DB - headroom_db, 6)
     lower = f"pass --gain {lower_db:.0f}" if lower_db >= 0 else "put an attenuator before the radio"
     if heard.clipped_share >= 0.001:
         return Finding("Headroom", FAIL, f"none: {heard.clipped_share:.1%} of samples clip", lower)
     if headroom_db < _HEADROOM_DB:
         return Finding("Headroom", WARN, f"only {detail}, so a jammer would clip", lower)
     if heard.mean_dbfs < _FAINT_DBFS and headroom_db > _HEADROOM_DB + 10:
-        fix = f"pass --gain {radio.gain_db + 10:g}"
+        fix = f"pass --gain {heard.gain_db + 10:g}"
         return Finding("Headroom", WARN, f"{detail}, and the air is near the converter's own noise", fix)
     return Finding("Headroom", OK, detail)

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from gnuradio import gr
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..blocks.csi_estimator import csi_estimator
 from ..blocks.csi_recorder import csi_recorder
@@ -12,8 +13,9 @@ from ..blocks.recording_source import recording_source
 from ..core.errors import InputError
 from ..core.files import PathLike
 from ..csi.estimation.preambles import LONGEST_PREAMBLE
+from ..csi.estimation.wifi.frames import WIDTH_HZ
 from ..recordings.iq import Recording, open_recording
-from .drivers import open_radio
+from .drivers import OpenRadio, open_radio
 from .radio import Radio
 
 
@@ -24,9 +26,18 @@ def read_preamble(path: PathLike, rate_hz: float) -> NDArray:
     return recording.read()
 
 
-def connect_estimator(top: Any, origin: Radio | Recording, estimator: csi_estimator, **replay: Any) -> Any:
+def open_origin(origin: Radio | Recording, preamble: ArrayLike) -> OpenRadio | Recording:
+    """Open a radio. For 802.11 it may run faster than 20 MS/s, since the estimator resamples."""
+    if isinstance(origin, Recording):
+        return origin
+    return open_radio(origin, or_faster=origin.rate_hz == WIDTH_HZ and not np.size(preamble))
+
+
+def connect_estimator(
+    top: Any, origin: OpenRadio | Recording, estimator: csi_estimator, **replay: Any
+) -> Any:
     """Feed ``estimator`` from every channel of ``origin``. Keep the source block that this returns."""
-    source = open_radio(origin).source if isinstance(origin, Radio) else recording_source(origin, **replay)
+    source = origin.source if isinstance(origin, OpenRadio) else recording_source(origin, **replay)
     for channel in range(origin.channels):
         top.connect((source, channel), (estimator, channel))
     return source
@@ -39,6 +50,7 @@ class RecordChain(gr.top_block):
         self, origin: Radio | Recording, path: PathLike, position: Sequence[float], count: int, **options: Any
     ) -> None:
         super().__init__("PhyGuard CSI recording")
+        self.origin = origin = open_origin(origin, options.get("preamble", ()))
         live, gain_db = (True, origin.gain_db) if isinstance(origin, Radio) else (False, None)
         self.estimator = csi_estimator(
             origin.rate_hz, channels=origin.channels, gain_db=gain_db, live=live, **options

@@ -1,58 +1,117 @@
-"""Opens a USRP or a SoapySDR device as a source block. It only receives."""
+"""Opens a USRP or a SoapySDR device as a source block, and reads back what it took. It only receives."""
 
 import importlib
-from dataclasses import asdict, dataclass
+import math
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from ..core.errors import InputError, describe
+from ..core.log import log
 from ..core.units import format_hz
 from .radio import SLACK, Radio, SettingRefused
+
+_DRIVER_ERRORS = RuntimeError, ValueError, LookupError
+_SOAPY_FULL_SCALE = 128 / 127
+"""SoapyHackRF divides 8 bits by 127. Other modules clip within 2% of this, which also counts."""
 
 
 @dataclass(frozen=True)
 class OpenRadio(Radio):
-    """A radio with the settings that it really took. ``source`` has one complex output for each channel."""
+    """A radio with the settings that it really took.
+
+    Attributes:
+        source: the block, with one complex output for each channel.
+        has_timestamps: whether an ``rx_time`` tag tells of each overflow.
+        full_scale: the value of I or Q at which it clips.
+    """
 
     source: Any = None
+    has_timestamps: bool = True
+    full_scale: float = 1.0
 
 
-def open_radio(radio: Radio) -> OpenRadio:
+def uhd_version() -> str:
+    """Return that of the UHD under gr-uhd, such as ``4.9.0``."""
+    return ".".join(_driver("uhd").get_version_string().split(".")[:3])
+
+
+def open_radio(radio: Radio, or_faster: bool = False) -> OpenRadio:
+    """Open and tune a radio. With ``or_faster``, one that lacks the rate gives a faster one instead."""
+    opened = (_open_uhd if radio.driver == "uhd" else _open_soapy)(_driver(radio.driver), radio, or_faster)
+    if opened.rate_hz != radio.rate_hz:
+        rates = (format_hz(each.rate_hz, "S/s") for each in (radio, opened))
+        log.info("the radio cannot give %s, so it runs at %s", *rates)
+    if abs(opened.gain_db - radio.gain_db) > 0.5:
+        log.warning(
+            "the radio's gain is %g dB, the nearest that it has to %g dB", opened.gain_db, radio.gain_db
+        )
+    return opened
+
+
+def _driver(name: str) -> Any:
     try:
-        driver = importlib.import_module(f"gnuradio.{radio.driver}")
+        return importlib.import_module(f"gnuradio.{name}")
     except ImportError as error:
-        raise InputError(
-            f"this GNU Radio has no gr-{radio.driver}: install it, or change --driver"
-        ) from error
+        raise InputError(f"this GNU Radio has no gr-{name}: install it, or change --driver") from error
+
+
+@contextmanager
+def _opening(radio: Radio) -> Iterator[None]:
     try:
-        return (_open_uhd if radio.driver == "uhd" else _open_soapy)(driver, radio)
-    except InputError:
-        raise
-    except (RuntimeError, ValueError, LookupError) as error:
+        yield
+    except _DRIVER_ERRORS as error:
         raise InputError(
             f"cannot open the radio '{radio.device_args}' ({describe(error)}): check its cable and --device"
         ) from error
 
 
-def _check_rate(radio: Radio, rate_hz: float) -> None:
-    if abs(rate_hz / radio.rate_hz - 1) > 1e-5:
-        raise SettingRefused(
-            f"the radio gives {format_hz(rate_hz, 'S/s')} when asked for {format_hz(radio.rate_hz, 'S/s')}: "
-            "pass a --rate that it supports"
-        )
+@contextmanager
+def _setting(option: str) -> Iterator[None]:
+    try:
+        yield
+    except _DRIVER_ERRORS as error:
+        raise SettingRefused(f"the radio refuses this {option} ({describe(error)}): pass another") from error
 
 
-def _open_uhd(uhd: Any, radio: Radio) -> OpenRadio:
+def _gives(radio: Radio, rate_hz: float) -> bool:
+    return abs(rate_hz / radio.rate_hz - 1) <= 1e-5
+
+
+def _at_rate(radio: Radio, rate_hz: float, or_faster: bool) -> Radio:
+    if _gives(radio, rate_hz):
+        return radio
+    if or_faster and rate_hz > radio.rate_hz:
+        return replace(radio, rate_hz=rate_hz)
+    raise SettingRefused(
+        f"the radio gives {format_hz(rate_hz, 'S/s')} when asked for {format_hz(radio.rate_hz, 'S/s')}: "
+        "pass a --rate that it supports"
+    )
+
+
+def _open_uhd(uhd: Any, radio: Radio, or_faster: bool) -> OpenRadio:
     channels = list(range(radio.channels))
-    # No start time is set: gr-uhd times the start of several channels itself, once the clock is final.
-    source = uhd.usrp_source(radio.device_args, uhd.stream_args(cpu_format="fc32", channels=channels))
-    source.set_samp_rate(radio.rate_hz)
-    _check_rate(radio, source.get_samp_rate())
-    offset_hz = radio.dc_offset_hz(source.get_clock_rate())
+    with _opening(radio):
+        # No start time is set: gr-uhd times the start of several channels itself, once the clock is final.
+        source = uhd.usrp_source(radio.device_args, uhd.stream_args(cpu_format="fc32", channels=channels))
+    with _setting("--rate"):
+        source.set_samp_rate(radio.rate_hz)
+        clock_hz = source.get_clock_rate()
+        if or_faster and not _gives(radio, source.get_samp_rate()) and clock_hz > radio.rate_hz:
+            # An odd decimation has no half-band filter, so its band droops.
+            source.set_samp_rate(clock_hz / max(1, clock_hz / radio.rate_hz // 2 * 2))
+    radio = _at_rate(radio, source.get_samp_rate(), or_faster)
+    offset_hz = radio.dc_offset_hz(clock_hz)
     for channel in channels:
-        tuned = source.set_center_freq(uhd.tune_request(radio.frequency_hz, offset_hz), channel)
-        source.set_gain(radio.gain_db, channel)
+        with _setting("--freq"):
+            tuned = source.set_center_freq(uhd.tune_request(radio.frequency_hz, offset_hz), channel)
+        with _setting("--gain"):
+            source.set_gain(radio.gain_db, channel)
         if radio.antenna:
-            source.set_antenna(radio.antenna, channel)
+            with _setting("--antenna"):
+                source.set_antenna(radio.antenna, channel)
     dc_hz = tuned.actual_rf_freq - radio.frequency_hz  # the oscillator stops at the ends of its range
     if radio.is_b200 and abs(dc_hz) > abs(offset_hz) + SLACK * radio.rate_hz:
         raise SettingRefused(
@@ -61,19 +120,44 @@ def _open_uhd(uhd: Any, radio: Radio) -> OpenRadio:
         )
     if abs(dc_hz - offset_hz) > SLACK * radio.rate_hz:
         offset_hz = dc_hz
-    return OpenRadio(**asdict(radio) | {"lo_offset_hz": offset_hz}, source=source)
+    taken = {"lo_offset_hz": offset_hz, "gain_db": source.get_gain(0)}
+    return OpenRadio(**asdict(radio) | taken, source=source)
 
 
-def _open_soapy(soapy: Any, radio: Radio) -> OpenRadio:
+def _nearest(ranges: Sequence[Any], wanted: float, least: float = -math.inf) -> float:
+    """Return the value in SoapySDR's ranges that is nearest to ``wanted``; if possible, not under ``least``."""
+    values = (min(max(wanted, each.minimum()), each.maximum()) for each in ranges)
+    return min(values, key=lambda value: (value < least, abs(value - wanted)), default=wanted)
+
+
+def _open_soapy(soapy: Any, radio: Radio, or_faster: bool) -> OpenRadio:
+    from gnuradio import gr
+
     count = radio.channels
-    source = soapy.source(radio.args, "fc32", count, "", "", [""] * count, [""] * count)
+    with _opening(radio):
+        source = soapy.source(radio.args, "fc32", count, "", "", [""] * count, [""] * count)
+    with _setting("--rate"):
+        rate_hz = _nearest(source.get_sample_rate_range(0), radio.rate_hz, radio.rate_hz * or_faster)
+        for channel in range(count):
+            source.set_sample_rate(channel, rate_hz)
+            if widths := source.get_bandwidth_range(channel):  # a Pluto would keep the last program's
+                source.set_bandwidth(channel, _nearest(widths, rate_hz))
+    radio = _at_rate(radio, source.get_sample_rate(0), or_faster)
     for channel in range(count):
-        source.set_sample_rate(channel, radio.rate_hz)
-        source.set_frequency(channel, radio.frequency_hz)
-        if source.has_gain_mode(channel):
-            source.set_gain_mode(channel, False)  # automatic gain would hide a change of power
-        source.set_gain(channel, radio.gain_db)
+        with _setting("--freq"):
+            source.set_frequency(channel, radio.frequency_hz)
+        with _setting("--gain"):
+            if source.has_gain_mode(channel):
+                source.set_gain_mode(channel, False)  # automatic gain would hide a change of power
+            # Given a gain out of range, gr-soapy would keep the old one.
+            source.set_gain(channel, _nearest([source.get_gain_range(channel)], radio.gain_db))
         if radio.antenna:
-            source.set_antenna(channel, radio.antenna)
-    _check_rate(radio, source.get_sample_rate(0))
-    return OpenRadio(**asdict(radio) | {"lo_offset_hz": 0.0}, source=source)
+            with _setting("--antenna"):
+                source.set_antenna(channel, radio.antenna)
+    tags_time = [int(part) for part in re.findall(r"\d+", gr.version())] >= [3, 10, 5]
+    return OpenRadio(
+        **asdict(radio) | {"lo_offset_hz": 0.0, "gain_db": source.get_gain(0)},
+        source=source,
+        has_timestamps=tags_time and source.has_hardware_time(""),
+        full_scale=_SOAPY_FULL_SCALE,
+    )

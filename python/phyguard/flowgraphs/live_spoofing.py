@@ -15,7 +15,7 @@ from ..csi.model import SpoofModel
 from ..csi.snapshots import FASTEST_HZ, SLOWEST_HZ, Snapshots
 from ..recordings.iq import Recording
 from .csi_record import connect_estimator
-from .radio import Radio
+from .drivers import OpenRadio
 from .runner import Listening
 from .spoofing import SpoofingChain
 
@@ -32,7 +32,7 @@ class LiveSpoofing(Listening, SpoofingChain):
 
     def __init__(
         self,
-        origin: Radio | Recording | Snapshots,
+        origin: OpenRadio | Recording | Snapshots,
         model: SpoofModel,
         calibration: Calibration | None,
         on_event: Callable[[Event | Health], None],
@@ -50,7 +50,7 @@ class LiveSpoofing(Listening, SpoofingChain):
                 origin.frequency_hz or model.array.carrier_hz,
                 origin.channels,
                 antenna_positions=model.array.positions,
-                gain_db=origin.gain_db if isinstance(origin, Radio) else None,
+                gain_db=origin.gain_db if isinstance(origin, OpenRadio) else None,
                 live=True,
                 **estimator,
             )

@@ -52,9 +52,11 @@ class Radio:
     def _given(self) -> dict[str, str]:
         """The device arguments, with a type if they lack an address. UHD would broadcast to find devices."""
         given = _values(self.args)
-        if not {"type", "addr", "resource"} & {key.rstrip("0123456789") for key in given}:
-            return {"type": "b200"} | given
-        return given
+        keys = {key.rstrip("0123456789") for key in given}
+        if keys & {"type", "addr", "resource"}:
+            return given
+        # mpm is any USRP with a management address. The older ones do not know that key, and would search too.
+        return {"type": "mpm" if "mgmt_addr" in keys else "b200"} | given
 
     @property
     def is_b200(self) -> bool:
@@ -109,8 +111,8 @@ class Radio:
         if not abs(self.lo_offset_hz) <= room_hz + SLACK * self.rate_hz:
             room = f"at most {room_hz / 1e6:g} MHz" if room_hz > SLACK * self.rate_hz else "none"
             raise SettingRefused(
-                f"an LO offset of {self.lo_offset_hz / 1e6:g} MHz would wrap the band: at {self.rate_hz / 1e6:g} MS/s, "
-                f"a master clock of {(clock_hz or 0) / 1e6:g} MHz leaves room for {room}. Leave out --lo-offset"
+                f"an LO offset of {self.lo_offset_hz / 1e6:g} MHz would wrap the band. At {self.rate_hz / 1e6:g} MS/s, "
+                f"a master clock of {(clock_hz or 0) / 1e6:g} MHz leaves room for {room}: leave out --lo-offset"
             )
         return self.lo_offset_hz
 

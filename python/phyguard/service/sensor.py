@@ -7,7 +7,7 @@ from typing import Any
 
 from ..blocks.runtime.timed_sink import timed_sink
 from ..core.files import PathLike
-from ..flowgraphs.radio import Radio
+from ..flowgraphs.drivers import OpenRadio
 from ..recordings.iq import Recording
 from .watchdog import RadioLost, Watchdog
 
@@ -38,7 +38,7 @@ class Sensor:
         chain: str,
         top: Any,
         source: Any,
-        origin: Radio | Recording | None,
+        origin: OpenRadio | Recording | None,
         readings: Readings,
         *,
         capture_options: Mapping[str, Any],
@@ -69,7 +69,7 @@ class Sensor:
     def readings(self) -> dict[str, Any]:
         """Return the counters as they are now. Any thread may ask."""
         overflows = self._timeline.gaps if self._timeline else 0
-        if self._watchdog and isinstance(self.origin, Radio) and self.origin.driver == "soapy":
+        if self._watchdog and isinstance(self.origin, OpenRadio) and not self.origin.has_timestamps:
             overflows = self._watchdog.inferred_overflows
         found = {"samples": self._samples, "overflows": overflows}
         for readings in self._readings:
@@ -78,7 +78,7 @@ class Sensor:
 
     def run(self, should_stop: Callable[[], bool], stall_timeout_s: float) -> None:
         """Run until the end or until ``should_stop``. Raise if a radio stalls, or ends before its time."""
-        radio = self.origin if isinstance(self.origin, Radio) else None
+        radio = self.origin if isinstance(self.origin, OpenRadio) else None
         self._watchdog = Watchdog(radio.rate_hz, stall_timeout_s) if radio else None
         end_s = math.inf if self._ends_itself else time.monotonic() + (self._duration_s or math.inf)
 

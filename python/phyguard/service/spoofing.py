@@ -10,7 +10,7 @@ from ..core.records import Event, Health, SpoofingVerdict
 from ..csi.calibration import Calibration
 from ..csi.model import SpoofModel
 from ..csi.snapshots import Snapshots
-from ..flowgraphs.csi_record import read_preamble
+from ..flowgraphs.csi_record import open_origin, read_preamble
 from ..flowgraphs.live_spoofing import LiveSpoofing
 from ..flowgraphs.radio import Radio
 from ..recordings.csi import open_tracks
@@ -53,8 +53,9 @@ class SpoofingSettings:
     ) -> Sensor:
         iq = None if isinstance(self.origin, Snapshots) else self.origin
         preamble = read_preamble(self.preamble, iq.rate_hz) if self.preamble and iq else ()
+        origin = self.origin if isinstance(self.origin, Snapshots) else open_origin(self.origin, preamble)
         top = LiveSpoofing(
-            self.origin,
+            origin,
             self.model,
             self.calibration,
             on_event,
@@ -69,9 +70,9 @@ class SpoofingSettings:
             "spoofing",
             top,
             top.first,
-            iq,
+            None if isinstance(origin, Snapshots) else origin,
             lambda: {**about, "shed": top.shed},
-            capture_options={"gain_db": iq.gain_db if isinstance(iq, Radio) else None},
+            capture_options={"gain_db": origin.gain_db if isinstance(origin, Radio) else None},
             duration_s=self.duration_s,
         )
 

@@ -12,8 +12,9 @@ from ...core.errors import InputError
 from ...core.files import refuse_overwrite
 from ...core.log import log
 from ...recordings.formats import IQ_FORMATS, titles
+from ...service.watchdog import RadioLost, Watchdog
 from ..options.common import add_recording_options, positive
-from ..options.radio import add_radio_options, radio_from
+from ..options.radio import add_radio_options, add_stall_option, radio_from
 from ..printing import Record, results
 from .options import progress_bar
 
@@ -60,6 +61,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     antennas.add_argument("--antenna-positions", type=_point, nargs="+", default=[], metavar="X,Y,Z")
     add_recording_options(parser)
     add_radio_options(parser)
+    add_stall_option(parser)
 
 
 def _chain_from(args: argparse.Namespace) -> "RecordChain":
@@ -116,6 +118,7 @@ class _SurveyPositions:
 
 
 def run(args: argparse.Namespace) -> None:
+    from ...flowgraphs.runner import is_stuck
     from ...flowgraphs.runner import run as run_flowgraph
 
     with results(args.json, _recorded_text) as emit, progress_bar(None) as bar:
@@ -125,12 +128,24 @@ def run(args: argparse.Namespace) -> None:
             _SurveyPositions(recorder, args.position),
             time.monotonic() + (args.duration or math.inf),
         )
+        watchdog = None if args.recording else Watchdog(chain.origin.rate_hz, args.stall_timeout)
 
         def tick() -> bool:
+            if watchdog:
+                watchdog.check(chain.source.nitems_written(0), time.monotonic())
             bar.update(recorder.recorded - bar.n)
             return positions.finished() or time.monotonic() > end_s
 
-        run_flowgraph(chain, tick)
+        try:
+            run_flowgraph(chain, tick)
+        except RadioLost as lost:
+            recorder.save()
+            kept = f". {args.output} holds the {recorder.recorded} snapshots so far"
+            message = f"{lost}{kept if recorder.recorded and not recorder.failed else ''}"
+            if is_stuck():
+                log.error("%s", message)
+                os._exit(1)
+            raise RadioLost(message) from None
         recorder.save()
         if recorder.failed:
             raise InputError(f"{args.output} could not be written")

@@ -4,7 +4,8 @@ import argparse
 from typing import TYPE_CHECKING
 
 from ...core.errors import InputError
-from .common import hertz
+from ...service.watchdog import STALL_TIMEOUT_S
+from .common import hertz, positive
 
 if TYPE_CHECKING:
     from ...flowgraphs.radio import Radio
@@ -23,6 +24,16 @@ def add_radio_options(parser: argparse.ArgumentParser) -> None:
         type=hertz,
         metavar="HZ",
         help="where a USRP's DC line goes (default: a quarter of the rate, if the master clock has room)",
+    )
+
+
+def add_stall_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--stall-timeout",
+        type=positive,
+        default=STALL_TIMEOUT_S,
+        metavar="S",
+        help="exit with status 1 when the radio sends nothing for this long (default: %(default)g)",
     )
 
 

@@ -15,6 +15,8 @@ LONG_TRAINING = np.array(
 PILOT = np.isin(SUBCARRIERS, [-21, -7, 7, 21])
 PILOT_VALUES = np.array([1, 1, 1, -1])
 SYMBOL, GUARD = 80, 16
+WIDTH_HZ = 20e6
+"""Of a full channel."""
 RATES = {
     # Mbit/s: the SIGNAL field's bits, bits a subcarrier, and which coded bits are sent
     6: ("1101", 1, "11"), 9: ("1111", 1, "111001"), 12: ("0101", 2, "11"), 18: ("0111", 2, "111001"),

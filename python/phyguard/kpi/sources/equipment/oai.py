@@ -23,6 +23,8 @@ from ..polling import file_at, read_statistics
 
 _UE = re.compile(r"UE (?:ID \d+ )?RNTI (?:0x)?([0-9a-fA-F]{1,4})\b")
 _DETAIL = re.compile(r"UE ([0-9a-fA-F]+): ")
+_NEGATIVE_TENTHS = re.compile(r"(?<= )-?(\d+)\.-(\d)")
+"""OAI prints tenths as a quotient and a remainder, each with its sign: -3.5 is ``-3.-5``, and -0.5 is ``0.-5``."""
 _MCS = r"MCS (?:\(\d+\) )?(\d+)"
 # Wording varies by release, so each value is sought by itself, in the lines that hold the key word.
 _PATTERNS = {
@@ -73,6 +75,7 @@ def parse(chunks: Iterable[str]) -> Iterator[Dump]:
         elif not _DETAIL.search(line):
             continue
         if reading.get("link_up"):  # a UE that is out of sync keeps its last values, which are stale
+            line = _NEGATIVE_TENTHS.sub(r"-\1.\2", line) if ".-" in line else line
             for word, patterns in _PATTERNS.items():
                 reading |= numbers_in(line, patterns) if word in line else {}
     yield from map(_with_rates, dumps)
