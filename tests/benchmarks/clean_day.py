@@ -1,8 +1,12 @@
-"""A day of clean air with drifting load and gain (simulated rows and KPIs). Target: at most one event.
+"""A day of clean air with drifting load and gain (simulated rows and KPIs, with no IQ). Target: at most one event.
 
-The day is shared among one random site for each kind of traffic. The detector starts with nothing. The
-load wanders from a tenth of the usual to saturation, and the receiver's gain by 1.5 dB either way.
+The day is shared among one random site for each kind of traffic, and the detector starts with nothing. The load
+wanders from a tenth of the usual to saturation, and the receiver's gain by 1.5 dB either way. In a fifth of the minutes
+the link fades. In 15% a neighbour that the sensor cannot hear raises the link's noise by up to 18 dB. That is
+interference, which the KPIs may report as unknown, so the alarms of those minutes are counted apart.
 """
+
+from collections import Counter
 
 import numpy as np
 from _jamming import options
@@ -14,8 +18,8 @@ from gnuradio.phyguard.simulate.site import CHANNELS, draw_site
 
 
 def verdicts(rng, channel, seconds, model):
-    site = draw_site(rng, channel, 20e6, 1024, 0.25)
-    detector = Detector(model)
+    """Yield each verdict, and whether the link suffers from a neighbour."""
+    site, detector = draw_site(rng, channel, 20e6, 1024, 0.25), Detector(model)
     link, trouble = Link(rng, channel == "wifi"), Trouble()
     for start_s in np.arange(0, seconds, 0.5):
         turn = 2 * np.pi * start_s / seconds
@@ -23,22 +27,31 @@ def verdicts(rng, channel, seconds, model):
         trouble = Trouble.draw(rng) if start_s % 60 == 0 else trouble
         window = with_kpis(rng, site.window(rng, load, start_s), link, load, trouble, None)
         window.power *= np.float32(10 ** (0.15 * np.sin(2 * turn)))
-        yield detector.judge(window)
+        yield detector.judge(window), trouble.interference_db >= 0
 
 
 def main(args):
-    total = 0
-    for number, channel in enumerate(CHANNELS):
-        rng, tracker = np.random.default_rng([args.seed, number]), EventTracker()
-        count = alarms = events = 0
-        for verdict in verdicts(rng, channel, 3600 * args.hours / len(CHANNELS), args.model):
-            count, alarms = count + 1, alarms + verdict["jammed"]
-            events += sum(event["event"] == "start" for event in tracker.update(verdict))
-        print(f"{channel:<11} {count} windows, {alarms} jammed verdicts, {events} events", flush=True)
-        total += events
-    print(f"{total} events in {args.hours:g} hours")
+    total = Counter()
+    for number, channel in list(enumerate(CHANNELS))[args.part :: args.parts]:
+        rng, tracker, counts = np.random.default_rng([args.seed, number]), EventTracker(), Counter()
+        for verdict, neighbour in verdicts(rng, channel, 3600 * args.hours / len(CHANNELS), args.model):
+            kind = "with a neighbour" if neighbour else "clean"
+            counts[kind, "windows"] += 1
+            counts[kind, "alarms"] += verdict["jammed"]
+            counts[kind, "events"] += sum(event["event"] == "start" for event in tracker.update(verdict))
+        total.update(counts)
+        show(channel, counts)
+    show("all", total)
+
+
+def show(name, counts):
+    parts = (
+        f"{kind}: " + ", ".join(f"{counts[kind, what]} {what}" for what in ("windows", "alarms", "events"))
+        for kind in ("clean", "with a neighbour")
+    )
+    print(f"{name:<15}", "; ".join(parts), flush=True)
 
 
 if __name__ == "__main__":
     print(__doc__)
-    main(options(__doc__, hours=24.0))
+    main(options(__doc__, hours=24.0, part=0, parts=1))

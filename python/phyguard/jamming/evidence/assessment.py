@@ -61,6 +61,7 @@ def assess(
     check_fit(model, window.window_s)
     link, labels = link or LinkFinding(), model.spec.labels
     from_kpis = log_odds(link.p_interference)
+    corroborated = from_kpis + _CORROBORATED * (link.link == "degraded")
     if not window.has_spectrum:
         modalities = ["kpi"] * bool(np.count_nonzero(kpi_input(window.kpi, model.spec)))
         if from_kpis <= 0:  # a blind sensor cannot vouch for the air
@@ -77,13 +78,15 @@ def assess(
         return replace(beneath, levels=levels)
     if findings.gain_db or benign:  # that is what the network has seen
         suspects = firm
-    elif not firm and max(opinion.evidence, from_kpis + _CORROBORATED) > 0:
+    elif not firm and max(opinion.evidence, corroborated) > 0:
         opinion = opinion if suspects else replace(opinion, evidence=opinion.evidence - _FAINT)
         suspects = _what_the_network_means(findings, suspects, opinion)
+        if opinion.evidence <= 0:  # only the KPIs speak for it, and traffic always leaves something faint
+            suspects = [suspect for suspect in suspects if suspect.is_distinct]
 
     if suspects:
         margin_db = max(suspect.margin_db for suspect in suspects)
-        from_air = max(opinion.evidence, from_kpis + _CORROBORATED, _PER_DB * margin_db)
+        from_air = max(opinion.evidence, corroborated, _PER_DB * margin_db)
     elif opinion.taught and opinion.is_sure and (site is None or findings.signals):
         from_air = opinion.evidence
     else:

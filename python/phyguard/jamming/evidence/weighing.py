@@ -51,6 +51,15 @@ class Suspect:
     margin_db: float
 
     @property
+    def is_distinct(self) -> bool:
+        """Whether it is more than the changes of ordinary traffic could be."""
+        signal = self.signal
+        shaped = signal.nature != Nature.UNCLEAR or (
+            signal.period_s is not None and not is_in_step(signal.period_s)
+        )
+        return shaped and (self.level_db or 0) > -15
+
+    @property
     def is_named_surely(self) -> bool:
         nature = self.signal.nature
         if nature in (Nature.NOISE, Nature.MODULATED, Nature.CARRIER):

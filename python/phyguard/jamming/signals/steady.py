@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ..levels import FLOOR, LOW, MEAN, MEDIAN
+from ..levels import FLOOR, LOW, MEAN, MEDIAN, PEAK
 from ..window import CELLS
 from .band import fit_band, hull, runs, smoothed, without_gaps
 from .comparison import Comparison
 from .pulses import is_sweep
 from .reference import Reference, row_scatter
-from .signal import Nature, Signal, centre_of, widest_tone
+from .signal import Nature, Signal, centre_of, mask_of, widest_tone
 from .structure.waveform import Form
 
 _LEAST_RISE = 1.12
@@ -120,6 +120,8 @@ def _signal(
         nature, duty = seen.recall(f"steady {narrow}", band, lambda: _nature(seen, band, power, narrow))
     elif narrow and prominence > 2:
         nature = Nature.CARRIER
+    if narrow and (nature == Nature.NOISE or not read) and _may_be_scheduled(seen, core):
+        nature = Nature.UNCLEAR
     if nature == Nature.SWEEP:
         # A sweep about as slow as a row shows better in the mean, unless that holds much else.
         mean = seen.across_dc(np.maximum(seen.levels.power[MEAN] - reference.typical[MEAN], 0))
@@ -171,6 +173,12 @@ def _nature(seen: Comparison, band: slice, power: float, narrow: bool) -> tuple[
         return traffic, 1.0
     in_bursts = waveform.duty < 0.8 and not narrow and nature in (Nature.NOISE, Nature.MODULATED)
     return nature, max(waveform.duty, 0.02) if in_bursts or nature == Nature.PULSES else 1.0
+
+
+def _may_be_scheduled(seen: Comparison, band: slice) -> bool:
+    """Whether a narrow signal is no louder than the cell around it, which may give a user one block for long."""
+    peaks = seen.reference.highest[PEAK, mask_of(band, CELLS, CELLS // 8)]
+    return seen.reference.may_hold_traffic(band) and seen.levels.power[MEAN, band].max() < 2 * peaks.max()
 
 
 def _is_flat(seen: Comparison, power: float) -> bool:
