@@ -156,7 +156,7 @@ def test_a_faster_stream_is_resampled_and_keeps_its_time_and_channel(tmp_path, u
     top.connect(estimator, recorder)
     run(top)
     (track,) = open_tracks(tmp_path / "out.npz")
-    assert track.time_s == pytest.approx([5 + starts[i] / 20e6 for i in (1, 4)], abs=1e-6)
+    assert track.time_s == pytest.approx([5 + starts[i] / 20e6 for i in (1, 4)], abs=5e-8)
     csi = track.csi[0]
     np.testing.assert_allclose(np.abs(csi), np.abs(channels[1]), atol=0.03)
     np.testing.assert_allclose(csi[0] * csi[1].conj(), channels[1, 0] * channels[1, 1].conj(), atol=0.06)

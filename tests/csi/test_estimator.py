@@ -55,8 +55,8 @@ def test_own_preamble_with_a_frequency_offset(repeats):
 
 
 def test_bad_settings():
-    with pytest.raises(InputError, match="not 25 MS/s"):
-        Estimator(25e6, 2)
+    with pytest.raises(InputError, match="not 15 MS/s"):
+        Estimator(15e6, 2)
     with pytest.raises(InputError, match="not a MAC address"):
         Estimator(20e6, 2, address="02:00")
 

@@ -8,13 +8,11 @@ from numpy.typing import ArrayLike
 
 from ..core.errors import InputError
 from ..csi.estimation.estimator import Estimator
-from ..csi.estimation.wifi.frames import WIDTH_HZ
 from ..csi.geometry import Array
-from ..csi.snapshots import FASTEST_HZ, Tuning
+from ..csi.snapshots import Tuning
 from .runtime.csi_search import frame_search
 from .runtime.csi_stream import buffer_items, item_type
 from .runtime.names import HEALTH
-from .runtime.resampling import resampler
 
 
 class csi_estimator(gr.hier_block2):
@@ -46,9 +44,6 @@ class csi_estimator(gr.hier_block2):
         on_error: str = "exit",
         live: bool | None = None,
     ) -> None:
-        faster = not np.size(preamble) and WIDTH_HZ * (1 + 1e-5) < samp_rate <= FASTEST_HZ
-        resamplers = [resampler(samp_rate, WIDTH_HZ) for _ in range(channels)] if faster else []
-        samp_rate = WIDTH_HZ if faster else samp_rate
         estimator = Estimator(samp_rate, channels, preamble, address)
         frequencies = center_freq + estimator.preamble.offsets_hz
         array = Array.line(channels, spacing_m, frequencies)
@@ -68,7 +63,7 @@ class csi_estimator(gr.hier_block2):
         copy.set_log_level("warn")
         copy.set_min_output_buffer(buffer_items(array))
         for channel in range(channels):
-            self.connect((self, channel), *resamplers[channel : channel + 1], (self._search, channel))
+            self.connect((self, channel), (self._search, channel))
         self.connect(self._search, copy, self)
         self.message_port_register_hier_out(str(HEALTH))
         self.msg_connect(self._search, str(HEALTH), self, str(HEALTH))

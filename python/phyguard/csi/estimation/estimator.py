@@ -7,10 +7,13 @@ from ...core.errors import InputError
 from ..geometry import require_size
 from . import kernels as _kernels
 from .preambles import Frame, OwnPreamble
+from .resampler import Resampler
 from .stations import ANY, Stations
+from .wifi.frames import WIDTH_HZ
 from .wifi.preamble import WifiPreamble
 
 FASTEST_HZ = 1e10
+_FASTEST_RESAMPLED_HZ = 500e6
 
 
 class Estimator:
@@ -22,6 +25,9 @@ class Estimator:
         if not 1 <= rate_hz <= FASTEST_HZ:
             raise InputError(f"the sample rate is {rate_hz:g} S/s: it must be from 1 to {FASTEST_HZ:g}")
         own = preamble is not None and np.size(preamble) > 0
+        faster = not own and WIDTH_HZ * (1 + 1e-5) < rate_hz <= _FASTEST_RESAMPLED_HZ
+        self._resampler = Resampler(rate_hz, WIDTH_HZ, channels) if faster else None
+        rate_hz = WIDTH_HZ if faster else rate_hz
         self.preamble = OwnPreamble(np.asarray(preamble), rate_hz) if own else WifiPreamble(rate_hz)
         self.stations = Stations(address if self.preamble.has_address else ANY)
         require_size(channels, len(self.preamble.offsets_hz), "the receiver")
@@ -35,7 +41,9 @@ class Estimator:
 
     def push(self, channels: list[NDArray]) -> list[Frame]:
         """Take the next samples of each channel. Frames start at samples counted from the last ``flush``."""
-        return self._push(channels, self.preamble.after)
+        return self._push(
+            self._resampler.push(channels) if self._resampler else channels, self.preamble.after
+        )
 
     def _push(self, channels: list[NDArray], unsettled: int) -> list[Frame]:
         """Frames that start in the last ``unsettled`` samples are left for the next call."""
@@ -54,11 +62,14 @@ class Estimator:
         self._next = max(self._next, self._first + settled)
         dropped = max(0, settled - 2 * self.preamble.before) // 16 * 16  # keeps the search's blocks in place
         self._kept, self._first = samples[:, dropped:].copy(), self._first + dropped
+        if self._resampler:
+            frames = [frame._replace(start=round(frame.start * self._resampler.step)) for frame in frames]
         return [frame for frame in frames if self.stations.wanted(frame.transmitter)]
 
     def flush(self) -> list[Frame]:
         """End a stretch of contiguous samples, and return its last frames. One that is cut short is none."""
         silence = np.zeros(self.preamble.after + 16, np.complex64)
-        frames = self._push([silence] * self._channels, len(silence) + self.preamble.measured[1] - 1)
+        frames = self._push(self._resampler.flush(), self.preamble.after) if self._resampler else []
+        frames += self._push([silence] * self._channels, len(silence) + self.preamble.measured[1] - 1)
         self._restart()
         return frames

@@ -28,7 +28,7 @@ class WifiPreamble:
         if not np.isclose(rate_hz, [20e6, 10e6, 5e6]).any():
             raise InputError(
                 f"802.11 needs a sample rate equal to its channel width (20, 10 or 5 MS/s), not {rate_hz / 1e6:g} "
-                "MS/s: give 20 MS/s or more, or your own preamble"
+                "MS/s: give 20 to 500 MS/s, or your own preamble"
             )
         self.offsets_hz = wifi.SUBCARRIERS * rate_hz / 64
         self._transform = phasor(-2 * np.pi * np.outer(np.arange(64) - self._EARLY, wifi.SUBCARRIERS) / 64)
