@@ -10,9 +10,10 @@ from standin.tones import ToneTrial
 
 @pytest.mark.parametrize(("rate_hz", "middle"), [(10e6, 0), (20e6, 0), (30.72e6, 0), (56e6, 0.05)])
 def test_tones_in_the_band_are_found_where_they_are_and_no_others(standin, rate_hz, middle):
-    trial, inside = ToneTrial(standin, rate_hz), [-0.45, middle, 0.45]
+    trial = ToneTrial(standin, rate_hz)
     assert not any(verdict["jammed"] for verdict in trial.job.records)  # the DC line is no jammer
-    assert trial.reported(*inside, -0.6, 0.6, 0.7) == pytest.approx(inside, abs=1 / 256)
+    for place in (-0.45, middle, 0.45):
+        assert trial.reported(place, -0.6, 0.6, 0.7) == pytest.approx([place], abs=1 / 256)
     assert trial.job.stop().status == 0
 
 
