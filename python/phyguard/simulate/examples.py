@@ -31,7 +31,8 @@ from .traffic import CELLS
 def simulate_examples(seed: int, preset: str = "field", window_s: float = 0.5) -> Iterator[Example]:
     """Yield examples without end. ``notes["group"]`` is shared by those of one site, which belong in one split.
 
-    ``field``: any rate, traffic and receiver, with jammers 3 to 20 dB above the background.
+    ``field``: any rate, traffic and receiver, with jammers 3 to 20 dB above the background. It dwells on the
+    commonest cases, so that a few thousand windows can teach it.
     ``paper``: the four classes, three gains and three FFT sizes of the paper's Table I, at 20 MS/s.
     ``wide``: ``field`` with weak and unknown jammers, short windows, gaps and dead sensors.
     ``congested``: busy channels, most with profiles from a quiet hour; mostly benign.
@@ -90,13 +91,14 @@ def _paper(rng: Generator, group: int, window_s: float) -> Iterator[Example]:
 
 
 def _field(rng: Generator, group: int, window_s: float) -> Iterator[Example]:
-    has_profile = rng.random() < 0.5
-    site = random_site(rng, has_profile)
-    sensor = Sensor(rng, site, window_s, has_profile, odd_share=0.3)
+    has_profile = rng.random() < 0.85
+    usual = str(rng.choice(["wifi", "wifi", *CELLS, "idle"])) if rng.random() < 0.6 else ""
+    site = random_site(rng, has_profile, usual)
+    sensor = Sensor(rng, site, window_s, has_profile, odd_share=0.2, fault_share=0.3)
     for label in (BENIGN, *KINDS):
         air, jammer = sensor.clean_air(), None
         if label != BENIGN:
-            name = draw_name(rng, label, air.as_learned) if rng.random() < 0.35 else label
+            name = draw_name(rng, label, air.as_learned) if rng.random() < 0.25 else label
             jammer = draw_jammer(rng, name, site.rate_hz, 0, site.dc, air.as_learned)
             # What is gone too quickly for the rows to show stands out only by its mean power.
             unseen_db = -10 * math.log10(jammer.share_heard) * (jammer.period_s < 0.005)

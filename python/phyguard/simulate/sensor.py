@@ -29,15 +29,24 @@ class CleanAir:
 class Sensor:
     """With ``has_profile``, it learns one, and may have a neighbour that looks just like a jammer.
 
-    ``odd_share`` scales how often it meets such neighbours, new traffic and steps of gain.
+    ``odd_share`` scales how often it meets such neighbours, new traffic and steps of gain, and ``fault_share`` how
+    often it clips or flutters.
     """
 
     def __init__(
-        self, rng: Generator, site: Site, window_s: float, has_profile: bool, odd_share: float = 1.0
+        self,
+        rng: Generator,
+        site: Site,
+        window_s: float,
+        has_profile: bool,
+        odd_share: float = 1.0,
+        fault_share: float = 1.0,
     ) -> None:
         self.site, self._rng, self._window_s, self._odd_share = site, rng, window_s, odd_share
-        self._coarse_db = rng.uniform(-2, 8) if rng.random() < 0.08 else None  # few bits, or overdriven
-        self._flutter = log_uniform(rng, 0.02, 0.25) * (rng.random() < 0.35)
+        self._coarse_db = (
+            rng.uniform(-2, 8) if rng.random() < 0.08 * fault_share else None
+        )  # few bits, or overdriven
+        self._flutter = log_uniform(rng, 0.02, 0.25) * (rng.random() < 0.35 * fault_share)
         self._neighbour: Jammer | None = None
         self._usual_power = math.nan
         if has_profile and rng.random() < 0.22 * odd_share:
