@@ -47,8 +47,10 @@ def common_shift_db(window: Window, levels: Levels, site: SiteProfile) -> float 
 def first_raised_row(seen: Comparison) -> int | None:
     """Return the row from which on nearly every cell is louder than usual, if that is after the first."""
     usual = 1.5 * seen.reference.typical[MEDIAN]
-    if np.mean(seen.levels.rows[-_FEWEST_ROWS:] > usual) < 0.7:
+    if np.count_nonzero(seen.levels.rows[-_FEWEST_ROWS:] > usual) < 0.7 * _FEWEST_ROWS * CELLS:
         return None
+    if np.count_nonzero(seen.levels.power[FLOOR] > 1.5 * seen.reference.highest[FLOOR]) > 0.5 * CELLS:
+        return None  # they are from the start
     (quiet,) = (np.mean(seen.levels.rows > usual, axis=1) < 0.55).nonzero()
     return (
         int(quiet[-1]) + 2 if len(quiet) and quiet[-1] + 2 <= len(seen.levels.rows) - _FEWEST_ROWS else None

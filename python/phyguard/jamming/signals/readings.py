@@ -39,7 +39,7 @@ class Readings:
         looks = np.append(
             levels.power[[LOW, MEAN, TOP], band].sum(axis=1), (levels.kurtosis[1, band] + 0.3).sum()
         )
-        self._kept = [kept for kept in self._kept[-_MOST_KEPT:] if 0 <= time_s - kept.time_s < _KEPT_S]
+        self._kept = [kept for kept in self._kept[-_MOST_KEPT:] if 0 <= time_s - kept.time_s < 2 * _KEPT_S]
         slack = 1 + (band.stop - band.start) // 16
         for kept in reversed(self._kept):
             moved = max(abs(kept.band.start - band.start), abs(kept.band.stop - band.stop))
@@ -49,7 +49,7 @@ class Readings:
                 and moved <= slack
                 and 1 / _ALIKE < ratios.min() <= ratios.max() < _ALIKE
             ):
-                if kept.confirmed or kept.time_s == time_s:
+                if (kept.confirmed and time_s - kept.time_s < _KEPT_S) or kept.time_s == time_s:
                     return kept.reading  # type: ignore[return-value]
                 reading = read()
                 kept.confirmed, kept.reading, kept.time_s = reading[0] == kept.reading[0], reading, time_s
