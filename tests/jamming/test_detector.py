@@ -154,6 +154,15 @@ def test_nothing_is_learned_under_alarm_until_it_is_accepted():
     assert seen.labels == ["benign"] * 2 + ["sweep"] * 4 + ["benign"] * 3 + ["single_tone"]
 
 
+def test_a_jammer_that_is_missed_now_and_then_is_not_learned():
+    detector, deaf = Detector(MODEL), Model.load()
+    deaf.spec = replace(deaf.spec, alarm_probability=1.0)
+    (window,) = windows(floor(0.5) + 3 * noise(np.random.default_rng(0), HALF, 0.2, 0.25), RATE)
+    for step in range(10):
+        detector.model = deaf if step % 3 else MODEL
+        assert detector.judge(replace(window, start_s=step / 2))["jammed"] == (detector.model is MODEL)
+
+
 def test_switched_off_it_judges_each_window_alone():
     assert set(watch([floor(1), floor(0.5) * 10], RATE, MODEL, learn=False).labels) == {"benign"}
     with pytest.raises(InputError, match="cannot be kept"):

@@ -78,13 +78,10 @@ class Detector:
         profile = None if background.is_taking_everything else background.profile
         found = assess(window, self.model, profile, link, background.readings if self._learns else None)
         self._gain_step_db = 0.0
-        if background.is_due(window):
-            if background.is_taking_everything and (accepting or (self._learns and not found.jammed)):
-                background.take(window, occupants_of(found))
-                self._tell_of_link(window, found)
-            elif self._learns and not found.jammed:
-                self._gain_step_db = background.follow(window, found)
-                self._backgrounds.save_now_and_then(end_s)
+        if found.jammed and not accepting:
+            background.note_alarm(window, found)
+        elif background.is_due(window) and (accepting or self._learns):
+            self._learn(background, window, found)
         if accepting and found.probabilities:
             probabilities = dict.fromkeys(found.probabilities, 0.0) | {BENIGN: 1.0}
             found = replace(found, label=BENIGN, probabilities=probabilities, interferers=[])
@@ -118,6 +115,16 @@ class Detector:
 
     def close(self) -> None:
         self._backgrounds.save()
+
+    def _learn(self, background: Background, window: Window, found: Assessment) -> None:
+        if not background.is_accepting and background.may_have_missed(window, found):
+            return
+        if background.is_taking_everything:
+            background.take(window, occupants_of(found))
+            self._tell_of_link(window, found)
+        else:
+            self._gain_step_db = background.follow(window, found)
+            self._backgrounds.save_now_and_then(window.start_s)
 
     def _background_for(self, window: Window) -> Background:
         background = self._backgrounds.of(window)

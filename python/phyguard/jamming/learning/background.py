@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ...core.units import to_db
 from ..evidence.assessment import Assessment
-from ..evidence.weighing import is_benign
+from ..evidence.weighing import explanation, is_benign
 from ..levels import FLOOR, LOW, MEAN, PEAK, TOP, Levels, measure_levels
 from ..signals.gain import common_shift_db
 from ..signals.readings import Readings
@@ -22,6 +22,7 @@ _TYPICAL_S, _FORGET_S = 60.0, 600.0
 """The time constants of the typical levels, and of the extremes."""
 _ALLOWANCE_DB, _ALLOWANCE_DB_PER_S = 3.0, 6 / 86400
 """The highest levels follow an unexplained rise only this far, so that a jammer cannot creep in."""
+_WARY_S = 3.0
 _FALLEN_DB, _DC_FALLEN_DB = 3.0, 8.0
 
 
@@ -34,7 +35,7 @@ class Background:
         """``seed`` is where it starts from, and what ``held`` holds is never forgotten."""
         self.profile, self._held = seed or held, held
         self._learner: SiteLearner | None = None if self.profile else SiteLearner()
-        self._learned_s = -math.inf
+        self._learned_s, self._last_alarm = -math.inf, (-math.inf, slice(0, CELLS), math.inf)
         self.is_accepting, self.readings = False, Readings()
 
     @property
@@ -46,6 +47,20 @@ class Background:
         """Whether a window is fit to learn from: whole enough, and clear of the last one."""
         fresh = not self._learned_s - window.window_s <= window.start_s < self._learned_s - 1e-6
         return fresh and not window.early and window.has_spectrum and window.coverage >= 0.5
+
+    def note_alarm(self, window: Window, found: Assessment) -> None:
+        if found.levels and found.interferers:
+            band = found.interferers[0][1].signal.band
+            self._last_alarm = window.start_s, band, float(found.levels.power[MEAN, band].sum())
+
+    def may_have_missed(self, window: Window, found: Assessment) -> bool:
+        """Whether a benign window still looks like the last alarm. Learning it would hide the jammer."""
+        assert found.levels and found.findings
+        time_s, band, power = self._last_alarm
+        alike = (
+            0.85 < found.levels.power[MEAN, band].sum() / power < 1.2 and window.start_s - time_s < _WARY_S
+        )
+        return bool(alike) and not explanation(found.findings.seen, found.findings.signals)
 
     def accept(self) -> None:
         self._learner, self._learned_s, self.is_accepting = SiteLearner(), -math.inf, True

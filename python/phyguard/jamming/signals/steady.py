@@ -17,6 +17,7 @@ from .structure.waveform import Form
 _LEAST_RISE = 1.12
 _BASELINE_CELLS = 25
 _MOST_LINES, _MOST_BANDS = 16, 3
+_STRUCTURED = (Nature.SWEEP, Nature.PULSES, Nature.MODULATED, Nature.PACKETS)
 _NATURES = {
     Form.CARRIERS: Nature.CARRIER,
     Form.BEATING: Nature.CARRIER,
@@ -55,36 +56,29 @@ def find_steady(seen: Comparison, excess: NDArray) -> list[Signal]:
     whole = hull(excess, 0.01)
     if len(lines) > 1:  # a sweep, fast pulses and FSK are one signal, though their spectra have lines
         signal = _signal(seen, whole, excess)
-        if signal.nature in (Nature.SWEEP, Nature.PULSES, Nature.MODULATED, Nature.PACKETS):
+        if signal.nature in _STRUCTURED:
             return [signal]
     found = [_signal(seen, line, excess - wide, read=k < 2, narrow=True) for k, line in enumerate(lines)]
-    left = 0.05 * excess.sum()
-    for _ in range(_MOST_BANDS):
-        if wide.sum() < left:
-            break
-        band = fit_band(wide, seen.across_dc(seen.reference.typical[LOW]))
-        signal = _signal(seen, band, wide)
-        if signal.nature in (
-            Nature.TRAFFIC,
-            Nature.MODULATED,
-        ):  # fading and soft edges leave more than a flat block
-            band = slice(min(band.start, (all_ := hull(wide, 0.004)).start), max(band.stop, all_.stop))
-            if (wider := _signal(seen, band, wide)).nature == signal.nature:
-                signal = wider
-        found.append(signal)
-        band = signal.band
-        reach = 3 + (band.stop - band.start) // 8
-        wide = wide.copy()
-        wide[max(band.start - reach, 0) : band.stop + reach] = 0
+    found += _bands(seen, wide, least=0.05 * excess.sum())
     # What is left of a signal with a structure of its own is its skirts, its lines or its distortion.
-    own = [s for s in found if s.nature in (Nature.SWEEP, Nature.PULSES, Nature.MODULATED, Nature.PACKETS)]
-    main = max(own, key=lambda signal: signal.power * signal.duty, default=None)
-    if main and main.power * main.duty > 0.5 * excess.sum() / CELLS and len(found) > 1:
-        return (
-            [_signal(seen, whole, excess, like=main)]
-            if main.nature == Nature.SWEEP
-            else [s for s in found if s is main or s.power > 0.25 * main.power]
-        )
+    main = max((s for s in found if s.nature in _STRUCTURED), key=lambda s: s.power * s.duty, default=None)
+    if not main or len(found) == 1 or main.power * main.duty <= 0.5 * excess.sum() / CELLS:
+        return found
+    if main.nature == Nature.SWEEP:
+        return [_signal(seen, whole, excess, like=main)]
+    return [signal for signal in found if signal.power > 0.25 * main.power]
+
+
+def _bands(seen: Comparison, wide: NDArray, least: float) -> list[Signal]:
+    found: list[Signal] = []
+    while len(found) < _MOST_BANDS and wide.sum() >= least:
+        signal = _signal(seen, band := fit_band(wide, seen.across_dc(seen.reference.typical[LOW])), wide)
+        if signal.nature in (Nature.TRAFFIC, Nature.MODULATED):  # fading leaves more than a flat block
+            outer = hull(wide, 0.004)
+            wider = _signal(seen, slice(min(band.start, outer.start), max(band.stop, outer.stop)), wide)
+            signal = wider if wider.nature == signal.nature else signal
+        found.append(signal)
+        wide = wide * ~mask_of(signal.band, CELLS, 3 + signal.cells // 8)
     return found
 
 
@@ -112,7 +106,7 @@ def _signal(
     like: Signal | None = None,
 ) -> Signal:
     power, reference = float(excess[band].sum()) / CELLS, seen.reference
-    core = hull(excess * _only(band), 0.04) if narrow else band
+    core = hull(excess * mask_of(band, CELLS), 0.04) if narrow else band
     rise = seen.across_dc(seen.levels.power[LOW] / reference.highest[LOW])[core]
     prominence = float(rise.max() if narrow else np.median(rise) if rise.min() > 1.1 else rise.mean())
     nature, duty = (like.nature if like else Nature.UNCLEAR), 1.0
@@ -136,15 +130,7 @@ def _signal(
     gapless = bool(lowest > 0.25 * power) and duty > 0.8
     if nature == Nature.MODULATED and not gapless:
         nature = Nature.PACKETS if prominence > 8 else Nature.UNCLEAR
-    return Signal(
-        nature, core, centre_of(excess, core, narrow), power / duty, prominence, duty, gapless or duty > 0.8
-    )
-
-
-def _only(band: slice) -> NDArray:
-    cells = np.zeros(CELLS)
-    cells[band] = 1
-    return cells
+    return Signal(nature, core, centre_of(excess, core, narrow), power / duty, prominence, duty, duty > 0.8)
 
 
 def _nature(seen: Comparison, band: slice, power: float, narrow: bool) -> tuple[Nature, float]:
