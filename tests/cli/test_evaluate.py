@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 from dataset_support import simulated, write
-from gnuradio.phyguard.jamming.judge import judge
+from gnuradio.phyguard.jamming.network import classify
 from gnuradio.phyguard.models.model import Model
 from gnuradio.phyguard.recordings.datasets.reader import Dataset
 from gnuradio.phyguard.report.confusion import Confusion
@@ -24,9 +24,9 @@ def test_rates_follow_from_the_counts():
     assert Confusion().accuracy is None
 
 
-def test_evaluate_decides_as_the_classifier_does(cli, tmp_path):
+def test_evaluate_measures_the_network_alone(cli, tmp_path):
     dataset, model = Dataset(write(tmp_path, simulated(60, 3, "wide"))), Model.load()
-    expected = Counter((e.label, judge(e.window, model, e.site)["label"]) for e in dataset.examples())
+    expected = Counter((e.label, classify(e.window, model, e.site)[0]) for e in dataset.examples())
     (result,) = cli("evaluate", tmp_path, "--by", "level", "--json").records
     assert result["confusion"] == [[expected[a, b] for b in result["labels"]] for a in result["labels"]]
     assert result["accuracy"] == sum(count for (a, b), count in expected.items() if a == b) / 60

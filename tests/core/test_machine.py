@@ -1,8 +1,10 @@
 """Stand-ins for a Jetson's files and for nvidia-smi."""
 
+import mmap
 import threading
 import time
 
+import numpy as np
 import pytest
 from gnuradio.phyguard.core import machine
 from gnuradio.phyguard.core.errors import InputError
@@ -75,7 +77,8 @@ def test_the_watch_averages_and_a_hung_driver_holds_nothing_up(monkeypatch):
 
 def test_memory_follows_an_allocation():
     before = memory_mb()
-    data = b"x" * 100_000_000
+    data = mmap.mmap(-1, 100_000_000, mmap.MAP_PRIVATE)  # the allocator could reuse pages that it holds
+    np.frombuffer(data, np.uint8)[:] = 1
     assert 80 < memory_mb() - before < 130
     del data
     assert memory_mb(peak=True) > memory_mb() + 80

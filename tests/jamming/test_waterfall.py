@@ -70,6 +70,8 @@ def test_clipping_counts_only_where_full_scale_is_the_limit():
     limited = samples.view(np.float32).clip(-1, 1).view(np.complex64)
     expected = np.count_nonzero(np.maximum(abs(limited.real), abs(limited.imag)) >= 0.98)
     assert Waterfall(20.48e6).push(limited)["sums"][0, CLIPPED] == expected
+    hackrf = limited * np.float32(128 / 127)
+    assert Waterfall(20.48e6).push(hackrf)["sums"][0, CLIPPED] >= expected
     assert Waterfall(20.48e6).push(samples * 1000)["sums"][0, CLIPPED] == 0
 
 

@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         default=("none", *KINDS),
         help=f"what is on, one after the other for equal times (default: none {' '.join(KINDS)}). "
-        + "; ".join(f"{name}: {kind.summary}" for name, kind in JAMMERS.items()),
+        + "; ".join(f"{name}: {kind.summary}" for name, kind in JAMMERS.items()).replace("%", "%%"),
     )
     parser.add_argument(
         "--level", type=float, default=10.0, metavar="DB", help="over the background (default: 10)"

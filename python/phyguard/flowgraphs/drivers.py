@@ -14,8 +14,6 @@ from ..core.units import format_hz
 from .radio import SLACK, Radio, SettingRefused
 
 _DRIVER_ERRORS = RuntimeError, ValueError, LookupError
-_SOAPY_FULL_SCALE = 128 / 127
-"""SoapyHackRF divides 8 bits by 127. Other modules clip within 2% of this, which also counts."""
 
 
 @dataclass(frozen=True)
@@ -25,12 +23,10 @@ class OpenRadio(Radio):
     Attributes:
         source: the block, with one complex output for each channel.
         has_timestamps: whether an ``rx_time`` tag tells of each overflow.
-        full_scale: the value of I or Q at which it clips.
     """
 
     source: Any = None
     has_timestamps: bool = True
-    full_scale: float = 1.0
 
 
 def uhd_version() -> str:
@@ -159,5 +155,4 @@ def _open_soapy(soapy: Any, radio: Radio, or_faster: bool) -> OpenRadio:
         **asdict(radio) | {"lo_offset_hz": 0.0, "gain_db": source.get_gain(0)},
         source=source,
         has_timestamps=tags_time and source.has_hardware_time(""),
-        full_scale=_SOAPY_FULL_SCALE,
     )

@@ -81,7 +81,6 @@ class WindowFlowgraph(Listening, gr.top_block):
             source.frequency_hz or 0,
             gain_db,
             dc_offset_hz or 0,
-            full_scale=source.full_scale if isinstance(source, OpenRadio) else 1.0,
             live=feed.paced or isinstance(source, Radio),
         )
         self.source = self._open(feed)

@@ -132,7 +132,7 @@ def draw_site(
             if not has_profile:  # nor are they together
                 powers *= min(1.0, 0.25 * total / powers.sum())
             site.spurs.append(Carriers(fft_size, rng.uniform(-0.5, 0.5, count), powers, width))
-    if rng.random() < 0.15 and abs(dc) < 0.45:
+    if rng.random() < 0.15 * neighbours and abs(dc) < 0.45:
         site.spurs.append(_leak(rng, site, total))
     return site
 

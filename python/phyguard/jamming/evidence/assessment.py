@@ -27,8 +27,13 @@ _EXPLAINED = -3.0
 """The most that the network's evidence counts for when nothing on the air is suspect."""
 _FAINT = 0.7
 """What it loses when only a close search finds anything."""
+_PLAIN = 2.2
+"""What it gains when a suspect stands plainly above the background."""
+_UNAIDED_DB = 6.0
 _CORROBORATED = 1.0
 """What the KPIs' evidence gains when something on the air is suspect too."""
+_BEYOND_DOUBT = 10.0
+"""From here the network knows a fast sweep even if its IQ, mixed with traffic, reads as noise."""
 _LISTED_WITHIN = 0.01
 
 
@@ -72,6 +77,9 @@ def assess(
     findings = search(window, levels, site, readings)
     opinion = ask_network(model, window, levels, findings.seen.reference.site, link)
     suspects = weigh(findings.seen, findings.signals)
+    if not findings.seen.reference.site and opinion.evidence < _EXPLAINED:
+        # Preambles and pilots can read as sweeps or pulses, and nothing yet says what is usual.
+        suspects = [s for s in suspects if s.label not in ("sweep", "pulse") or s.margin_db > _UNAIDED_DB]
     firm = [suspect for suspect in suspects if suspect.margin_db > 0]
     benign = explanation(findings.seen, findings.signals)
     if benign and opinion.is_sure and not firm and (beneath := _beneath(benign, window, model, site, link)):
@@ -82,11 +90,14 @@ def assess(
         opinion = opinion if suspects else replace(opinion, evidence=opinion.evidence - _FAINT)
         suspects = _what_the_network_means(findings, suspects, opinion)
         if opinion.evidence <= 0:  # only the KPIs speak for it, and traffic always leaves something faint
-            suspects = [suspect for suspect in suspects if suspect.is_distinct]
+            # Where the KPIs alarm by themselves, a steady rise that the network names alike says which jammer.
+            named = opinion.label if from_kpis > 0 else None
+            suspects = [s for s in suspects if s.is_distinct or (s.label == named and s.is_steady_rise)]
 
     if suspects:
         margin_db = max(suspect.margin_db for suspect in suspects)
-        from_air = max(opinion.evidence, corroborated, _PER_DB * margin_db)
+        plain = findings.seen.reference.site is not None and any(suspect.is_plain for suspect in suspects)
+        from_air = max(opinion.evidence + _PLAIN * plain, corroborated, _PER_DB * margin_db)
     elif opinion.taught and opinion.is_sure and (site is None or findings.signals):
         from_air = opinion.evidence
     else:
@@ -117,12 +128,14 @@ def _named(findings: Findings, suspects: list[Suspect], opinion: Opinion) -> lis
     """Return the interferers. The network names the first, unless its structure has."""
     if not suspects:
         return []
-    guess, alarms = opinion.label, opinion.evidence > 0
+    guess = opinion.label
     if guess == "sweep" and opinion.is_sure and (comb := as_comb(suspects)):
         return [(comb.label, comb)]
     firm = [suspect for suspect in suspects if suspect.margin_db > 0]
     main = (firm or [suspect for suspect in suspects if _fits(findings, suspect, guess)] or suspects)[0]
-    trusted = opinion.taught or (guess != UNKNOWN and not main.is_named_surely)
+    fast_sweep = guess == "sweep" and opinion.evidence > _BEYOND_DOUBT and main.label == "wideband"
+    alarms = opinion.evidence > (0 if firm else -_PLAIN)
+    trusted = opinion.taught or fast_sweep or (guess != UNKNOWN and not main.is_named_surely)
     label = guess if alarms and trusted and _fits(findings, main, guess) else main.label
     least = _LISTED_WITHIN * main.signal.power
     others = firm if findings.seen.reference.site else [s for s in suspects if s.margin_db > -3 or s is main]

@@ -60,6 +60,18 @@ class Suspect:
         return shaped and (self.level_db or 0) > -15
 
     @property
+    def is_steady_rise(self) -> bool:
+        return self.signal.continuous and (self.level_db or 0) > -9
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it stands far above all that is usual, either without a break or with a beat that is no cell's."""
+        signal = self.signal
+        if signal.regular:
+            return signal.prominence > 4 and self.is_distinct
+        return signal.continuous and signal.prominence > 8 and signal.cells > 8
+
+    @property
     def is_named_surely(self) -> bool:
         nature = self.signal.nature
         if nature in (Nature.NOISE, Nature.MODULATED, Nature.CARRIER):

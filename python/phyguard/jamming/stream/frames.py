@@ -111,7 +111,7 @@ def _taper(x: NDArray, taper: NDArray, full_scale: np.float32, out: NDArray, sum
         for i in range(size):
             peak = max(abs(x[2 * i]), abs(x[2 * i + 1]))
             clipped = np.int32(clipped + (peak >= rail))
-            beyond = np.int32(beyond | (peak > np.float32(1.001) * full_scale))
+            beyond = np.int32(beyond | (peak > np.float32(1.01) * full_scale))  # HackRF: 128/127
         sums[5] += 0 if beyond else clipped  # samples that pass full scale were never limited by it
     return float(second / size)
 
