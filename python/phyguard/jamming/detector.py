@@ -76,7 +76,8 @@ class Detector:
         link = self._link.judge(window.kpi, window.start_s, end_s) if self._learns else None
         accepting = background.is_accepting
         profile = None if background.is_taking_everything else background.profile
-        found = assess(window, self.model, profile, link, background.readings if self._learns else None)
+        readings = background.readings if self._learns else None
+        found = assess(window, self.model, profile, link, readings, background.is_settling(window))
         self._gain_step_db = 0.0
         if found.jammed and not accepting:
             background.note_alarm(window, found)

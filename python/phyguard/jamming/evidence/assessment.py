@@ -61,8 +61,12 @@ def assess(
     site: SiteProfile | None = None,
     link: LinkFinding | None = None,
     readings: Readings | None = None,
+    settling: bool = False,
 ) -> Assessment:
-    """``readings`` saves reading the IQ of a signal again that earlier windows have shown."""
+    """``readings`` saves reading the IQ of a signal again that earlier windows have shown.
+
+    While the profile is ``settling``, the network takes new traffic for an excess, so it has no say.
+    """
     check_fit(model, window.window_s)
     link, labels = link or LinkFinding(), model.spec.labels
     from_kpis = log_odds(link.p_interference)
@@ -84,7 +88,7 @@ def assess(
     benign = explanation(findings.seen, findings.signals)
     if benign and opinion.is_sure and not firm and (beneath := _beneath(benign, window, model, site, link)):
         return replace(beneath, levels=levels)
-    if findings.gain_db or benign:  # that is what the network has seen
+    if findings.gain_db or benign or settling:  # that is what the network has seen
         suspects = firm
     elif not firm and max(opinion.evidence, corroborated) > 0:
         opinion = opinion if suspects else replace(opinion, evidence=opinion.evidence - _FAINT)

@@ -22,7 +22,7 @@ _TYPICAL_S, _FORGET_S = 60.0, 600.0
 """The time constants of the typical levels, and of the extremes."""
 _ALLOWANCE_DB, _ALLOWANCE_DB_PER_S = 3.0, 6 / 86400
 """The highest levels follow an unexplained rise only this far, so that a jammer cannot creep in."""
-_WARY_S = 3.0
+_WARY_S, _SETTLING_S = 3.0, 2.0
 _FALLEN_DB, _DC_FALLEN_DB = 3.0, 8.0
 
 
@@ -37,6 +37,7 @@ class Background:
         self._learner: SiteLearner | None = None if self.profile else SiteLearner()
         self._learned_s, self._last_alarm = -math.inf, (-math.inf, slice(0, CELLS), math.inf)
         self.is_accepting, self.readings = False, Readings()
+        self._newcomer_s, self._newcomer = -math.inf, np.zeros(CELLS, bool)
 
     @property
     def is_taking_everything(self) -> bool:
@@ -47,6 +48,10 @@ class Background:
         """Whether a window is fit to learn from: whole enough, and clear of the last one."""
         fresh = not self._learned_s - window.window_s <= window.start_s < self._learned_s - 1e-6
         return fresh and not window.early and window.has_spectrum and window.coverage >= 0.5
+
+    def is_settling(self, window: Window) -> bool:
+        """Whether traffic has only just come to an idle part of the band, so that its typical levels are not known."""
+        return 0 <= window.start_s - self._newcomer_s <= _SETTLING_S
 
     def note_alarm(self, window: Window, found: Assessment) -> None:
         if found.levels and found.interferers:
@@ -138,6 +143,10 @@ class Background:
         assert self.profile and found.findings and found.levels
         old, now_db, seconds = self.profile, to_db(found.levels.power), window.coverage * window.window_s
         passing, explained, traffic = _recognised(found.findings, old, now_db)
+        if old.occupants is not None and np.count_nonzero(traffic & ~old.holds(TRAFFIC)) > traffic.sum() / 2:
+            self._newcomer_s, self._newcomer = window.start_s, traffic
+        settling = self._newcomer & self.is_settling(window)
+        explained |= settling
         allowed_db = _allowed_db(old) + np.float32(_ALLOWANCE_DB_PER_S * seconds)
         allowed_db = np.where(
             explained, np.maximum(allowed_db, now_db + np.float32(_ALLOWANCE_DB)), allowed_db
@@ -146,7 +155,7 @@ class Background:
         occupants = None if old.occupants is None else old.occupants | traffic * np.uint8(TRAFFIC)
         now_db = np.where(passing, old.typical_db, np.minimum(now_db, allowed_db))
         weight = np.float32(seconds / min(old.seconds + seconds, _TYPICAL_S))
-        typical_db = old.typical_db + weight * (now_db - old.typical_db)
+        typical_db = old.typical_db + np.where(settling, np.float32(0.7), weight) * (now_db - old.typical_db)
         fading = np.float32(seconds / _FORGET_S) * ~old.holds(LINK | ACCEPTED)
         highest_db = np.maximum(old.highest_db + fading * (typical_db - old.highest_db), now_db)
         if self._held:
