@@ -13,7 +13,7 @@ from ..levels import Levels, measure_levels
 from ..network import check_fit
 from ..signals.readings import Readings
 from ..signals.search import Findings, search, search_closely
-from ..signals.signal import Signal, overlap, widest_tone
+from ..signals.signal import Nature, Signal, overlap, widest_tone
 from ..site import SiteProfile
 from ..window import Window
 from .opinion import Opinion, ask_network, log_odds
@@ -29,6 +29,7 @@ _FAINT = 0.7
 """What it loses when only a close search finds anything."""
 _PLAIN = 2.2
 """What it gains when a suspect stands plainly above the background."""
+_NO_LINK = 5.0
 _UNAIDED_DB = 6.0
 _CORROBORATED = 1.0
 """What the KPIs' evidence gains when something on the air is suspect too."""
@@ -80,6 +81,7 @@ def assess(
     levels = measure_levels(window)
     findings = search(window, levels, site, readings)
     opinion = ask_network(model, window, levels, findings.seen.reference.site, link)
+    findings = _without_borrowed_symbols(findings, opinion)
     suspects = weigh(findings.seen, findings.signals)
     if not findings.seen.reference.site and opinion.evidence < _EXPLAINED:
         # Preambles and pilots can read as sweeps or pulses, and nothing yet says what is usual.
@@ -88,7 +90,11 @@ def assess(
     benign = explanation(findings.seen, findings.signals)
     if benign and opinion.is_sure and not firm and (beneath := _beneath(benign, window, model, site, link)):
         return replace(beneath, levels=levels)
-    if findings.gain_db or benign or settling:  # that is what the network has seen
+    unaided = not findings.seen.reference.site and not opinion.is_sure
+    amid_traffic = unaided and any(signal.nature == Nature.TRAFFIC for signal in findings.signals)
+    if (
+        findings.gain_db or benign or settling or (amid_traffic and opinion.label == "sweep")
+    ):  # that is what the network has seen
         suspects = firm
     elif not firm and max(opinion.evidence, corroborated) > 0:
         opinion = opinion if suspects else replace(opinion, evidence=opinion.evidence - _FAINT)
@@ -119,6 +125,16 @@ def assess(
     return Assessment(label, probabilities, modalities, link, levels, findings, interferers, bool(firm))
 
 
+def _without_borrowed_symbols(findings: Findings, opinion: Opinion) -> Findings:
+    """Noise shows the symbols of a cell beneath it. The network tells it from a link, which it would be taken for."""
+    if findings.seen.reference.site or opinion.label != "wideband" or opinion.evidence < _NO_LINK:
+        return findings
+    signals = [
+        replace(s, nature=Nature.NOISE) if s.nature == Nature.MODULATED else s for s in findings.signals
+    ]
+    return replace(findings, signals=signals)
+
+
 def _what_the_network_means(findings: Findings, suspects: list[Suspect], opinion: Opinion) -> list[Suspect]:
     """Look closer if no suspect fits its label. With no profile there is always something, so it has to fit."""
     if not any(_fits(findings, suspect, opinion.label) for suspect in suspects):
@@ -137,7 +153,8 @@ def _named(findings: Findings, suspects: list[Suspect], opinion: Opinion) -> lis
         return [(comb.label, comb)]
     firm = [suspect for suspect in suspects if suspect.margin_db > 0]
     main = (firm or [suspect for suspect in suspects if _fits(findings, suspect, guess)] or suspects)[0]
-    fast_sweep = guess == "sweep" and opinion.evidence > _BEYOND_DOUBT and main.label == "wideband"
+    fast_sweep = guess == "sweep" and opinion.evidence > _BEYOND_DOUBT and suspects[0].label == "wideband"
+    main = suspects[0] if fast_sweep else main
     alarms = opinion.evidence > (0 if firm else -_PLAIN)
     trusted = opinion.taught or fast_sweep or (guess != UNKNOWN and not main.is_named_surely)
     label = guess if alarms and trusted and _fits(findings, main, guess) else main.label
