@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import scipy.signal
 from air import carrier, chirp, noise, windows
+from gnuradio.filter import firdes
 from gnuradio.phyguard.core.errors import InputError
 from gnuradio.phyguard.jamming.detector import Detector
 from gnuradio.phyguard.jamming.site import SiteProfile
@@ -83,6 +85,15 @@ def test_packets_are_benign(kind):
     assert set(seen.labels) == {"benign"} and not seen.events
 
 
+def test_slow_qam_is_no_narrow_noise():
+    rng = np.random.default_rng(0)
+    for _ in range(6):
+        symbols = (2 * rng.integers(4, size=(2, HALF // 16)) - 3).T @ [1, 1j]
+        shaped = scipy.signal.upfirdn(firdes.root_raised_cosine(16, 16, 1, 0.2, 177), symbols, 16)[:HALF]
+        link = (10 * shaped * carrier(HALF, rng.uniform(0.1, 0.4))).astype(np.complex64)
+        assert watch([link + floor(0.5)], RATE, MODEL).labels == ["benign"]
+
+
 def test_a_cell_may_start_but_not_bury_the_usual_one():
     rng, rate = np.random.default_rng(0), 1.92e6
     quiet, cell = floor(1.92), lte_like(rng, 1_920_000)
@@ -132,6 +143,15 @@ def test_a_slow_drift_is_followed():
     ):
         drifted = replace(window, start_s=step / 2, power=window.power * np.float32(10 ** (drift_db / 10)))
         assert not detector.judge(drifted)["jammed"]
+
+
+def test_traffic_that_comes_to_an_idle_band_is_soon_typical():
+    quiet, cell = floor(1.92), 10 * lte_like(np.random.default_rng(2), 1_920_000)
+    late, always = (watch([first, *[quiet + cell] * 2], 1.92e6, MODEL) for first in (quiet, quiet + cell))
+    (window,) = windows(quiet[:960_000], 1.92e6)
+    assert set(late.labels) == {"benign"}
+    learned, usual = (seen.detector.profile_for(window).mean_power.sum() for seen in (late, always))
+    assert learned == pytest.approx(usual, rel=0.1)
 
 
 def test_a_spur_may_drift():

@@ -30,7 +30,6 @@ _FAINT = 0.7
 _PLAIN = 2.2
 """What it gains when a suspect stands plainly above the background."""
 _NO_LINK = 5.0
-_UNAIDED_DB = 6.0
 _CORROBORATED = 1.0
 """What the KPIs' evidence gains when something on the air is suspect too."""
 _BEYOND_DOUBT = 10.0
@@ -84,8 +83,7 @@ def assess(
     findings = _without_borrowed_symbols(findings, opinion)
     suspects = weigh(findings.seen, findings.signals)
     if not findings.seen.reference.site and opinion.evidence < _EXPLAINED:
-        # Preambles and pilots can read as sweeps or pulses, and nothing yet says what is usual.
-        suspects = [s for s in suspects if s.label not in ("sweep", "pulse") or s.margin_db > _UNAIDED_DB]
+        suspects = [suspect for suspect in suspects if not suspect.may_be_misread]
     firm = [suspect for suspect in suspects if suspect.margin_db > 0]
     benign = explanation(findings.seen, findings.signals)
     if benign and opinion.is_sure and not firm and (beneath := _beneath(benign, window, model, site, link)):

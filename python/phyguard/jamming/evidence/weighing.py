@@ -60,6 +60,13 @@ class Suspect:
         return shaped and (self.level_db or 0) > -15
 
     @property
+    def may_be_misread(self) -> bool:
+        """Preambles and pilots can read as faint sweeps or pulses, and slow QAM as narrow noise."""
+        if self.label in ("sweep", "pulse"):
+            return self.margin_db <= 6
+        return self.signal.nature == Nature.NOISE and self.signal.cells > 6
+
+    @property
     def is_steady_rise(self) -> bool:
         return self.signal.continuous and (self.level_db or 0) > -9
 
