@@ -85,6 +85,11 @@ def test_packets_are_benign(kind):
     assert set(seen.labels) == {"benign"} and not seen.events
 
 
+def test_a_strong_dc_line_beside_a_jammer_is_not_the_background_beneath_it():
+    jammer = 4 * noise(np.random.default_rng(0), HALF, -0.18, 0.3)
+    assert watch([floor(0.5) + jammer + 30], RATE, MODEL).labels == ["wideband"]
+
+
 def test_slow_qam_is_no_narrow_noise():
     rng = np.random.default_rng(0)
     for _ in range(6):

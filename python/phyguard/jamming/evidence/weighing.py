@@ -125,7 +125,7 @@ def _background(seen: Comparison, new: list[Signal], benign: list[Signal]) -> fl
     if new[0].continuous and new[0].cells > CELLS / 8:
         # What lies beside a wide jammer goes on beneath it, and what comes and goes there is traffic.
         beside = levels.power[MEAN, mask_of(new[0].band, CELLS, 10) & ~mask_of(new[0].band, CELLS, 2)]
-        rest += float(beside.mean()) * new[0].cells / CELLS if len(beside) else 0.0
+        rest += float(np.median(beside)) * new[0].cells / CELLS if len(beside) else 0.0
         scatter = 2 * power / math.sqrt(seen.window.row_s * seen.window.rate_hz * new[0].cells / CELLS)
         rest = max(rest, levels.total - float(np.quantile(levels.loudness, 0.1)) - scatter)
     return rest
