@@ -51,7 +51,7 @@ def test_the_first_run_and_the_python_example(tmp_path):
     assert "verdicts: 6 benign, 2 pulse" in log
     code = code_blocks("docs/architecture.md", "python")
     labels = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
-    assert labels == ["benign"] * 2 + ["pulse"] * 2 + ["benign"] * 4
+    assert labels[::2] == labels[1::2] == ["benign"] * 2 + ["pulse"] * 2 + ["benign"] * 4
 
 
 @pytest.mark.timeout(800)
