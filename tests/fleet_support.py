@@ -270,11 +270,6 @@ def simulated(folder, windows, seed, preset="paper", keep=lambda example: True):
     return Dataset(folder)
 
 
-def simulated_once(parent, windows, seed):
-    folder = parent / f"paper-{windows}-{seed}"
-    return Dataset(folder) if folder.exists() else simulated(folder, windows, seed)
-
-
 def confused_model():
     """The shipped model, with the names of clean air and of a tone exchanged. Any training improves on it."""
 

@@ -11,15 +11,16 @@ import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from fleet_support import PATIENCE_S, Federation, Network, accuracy, simulated_once
+from _training import simulated
+from fleet_support import PATIENCE_S, Federation, Network, accuracy
 from release_support import wait_for
 from support import PHYGUARD
 
 
 def local(data, scratch):
     train, test, model = (
-        simulated_once(data, 6000, 11),
-        simulated_once(data, 2000, 12),
+        simulated(data, 6000, 11),
+        simulated(data, 2000, 12),
         scratch / "model.onnx",
     )
     options = ["--nodes", "4", "--rounds", "10", "--classes-per-node", "2", "--from-scratch", "--json"]
@@ -47,7 +48,7 @@ def cable(data, scratch):
     with Network() as network, Federation(scratch, f"{Network.ADDRESS}:9092") as federation:
         sensor = network.add_host()
         federation.start_server(host=network.hub)
-        federation.start_node("node", simulated_once(data, 400, 14).paths[0], host=sensor)
+        federation.start_node("node", simulated(data, 400, 14).paths[0], host=sensor)
 
         def counters(train, rounds):
             wait_for(lambda: len(train.records) >= rounds, PATIENCE_S)

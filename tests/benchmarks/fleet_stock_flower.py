@@ -25,7 +25,8 @@ from gnuradio.phyguard.models.model import DEFAULT_MODEL
 from gnuradio.phyguard.models.store import ModelStore
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from fleet_support import PATIENCE_S, confused_model, simulated_once
+from _training import simulated
+from fleet_support import PATIENCE_S, confused_model
 from release_support import wait_for
 
 RELEASES = {"1.30": "flwr==1.30.*", "newest": "flwr"}
@@ -158,7 +159,7 @@ def demonstrate(commands, folder, data):
         for seed, name in enumerate(NODES):
             (folder / name).mkdir()
             (folder / name / "signing.pub").write_bytes((fleet.folder / "signing.pub").read_bytes())
-            windows = simulated_once(data, WINDOWS, seed).paths[0]
+            windows = simulated(data, WINDOWS, seed).paths[0]
             # At idle priority, a node would starve on a busy machine.
             config = f'phyguard-store="{folder / name}" phyguard-data="{windows}" phyguard-nice=0'
             flower.start_supernode(name, superlink, config)

@@ -3,20 +3,20 @@
 Each is tested on simulated windows of another seed, and on srsRAN over a software channel, which none has seen.
 The training data is simulated (--preset paper), so this does not reproduce the paper's over-the-air figures.
 Targets: compact is within half a point of fedjam, and 10 times smaller, faster to infer and faster to train.
-With --folder, a run that was stopped goes on from its last epoch. SpectroNet and SpectroKPI-Fuser want --device cuda.
+With --folder, a run that was stopped goes on from its last epoch. The image networks need hours without --device cuda.
 """
 
 import argparse
-import json
-import sys
+import itertools
 import tempfile
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from _training import simulate
+from _training import kept_results, simulated
 from baselines import BASELINES
 from gnuradio.phyguard.jamming.inputs.model_input import model_input
 from gnuradio.phyguard.jamming.network import decide
@@ -26,6 +26,7 @@ from gnuradio.phyguard.models.model import Model
 from gnuradio.phyguard.recordings.datasets.example import Example
 from gnuradio.phyguard.recordings.datasets.reader import Dataset
 from gnuradio.phyguard.recordings.datasets.windows import recording_windows
+from gnuradio.phyguard.recordings.datasets.writer import new_dataset
 from gnuradio.phyguard.recordings.iq import open_recording
 from gnuradio.phyguard.training.assess import assess
 from gnuradio.phyguard.training.describe import new_spec
@@ -38,8 +39,8 @@ from gnuradio.phyguard.training.run import default_schedule
 from support import SHARED_DATA
 
 
-def build(name, spec):
-    torch.manual_seed(0)
+def build(name, spec, seed):
+    torch.manual_seed(seed)
     if name in BASELINES:
         return BASELINES[name](spec, True)
     network = build_network(spec)
@@ -55,83 +56,84 @@ def cpu_s(work, repeats=1):
     return (time.process_time() - began_s) / repeats
 
 
-def simulated(folder, windows, seed):
-    path = folder / f"paper-{windows}-{seed}"
-    if not path.exists():
-        simulate(path, windows, seed, "paper")
-    return Dataset(path)
+def srsran(folder):
+    """The windows of both recordings as a dataset, with the UE's KPIs where there are any."""
+    if not (stored := folder / "srsran").exists():
+        path = SHARED_DATA / "srsran/jammed"
+        schedule = np.genfromtxt(f"{path}.schedule.csv", None, delimiter=",", names=True, encoding="utf-8")
+        kpis = LogReplay(read_log(f"{path}.kpi.csv"), "log")
+        with new_dataset(stored) as writer:
+            for window in recording_windows(open_recording(path), kpis):
+                writer.add(Example(window, str(schedule["label"][window.start_s < schedule["end"]][0])))
+            for window in recording_windows(open_recording(path.with_name("full_load"))):
+                writer.add(Example(window, "benign"))
+    return Dataset(stored)
 
 
-def srsran():
-    """The windows of both recordings, with the UE's KPIs where there are any."""
-    path = SHARED_DATA / "srsran/jammed"
-    schedule = np.genfromtxt(f"{path}.schedule.csv", None, delimiter=",", names=True, encoding="utf-8")
-    for window in recording_windows(open_recording(path), LogReplay(read_log(f"{path}.kpi.csv"), "log")):
-        yield Example(window, str(schedule["label"][window.start_s < schedule["end"]][0]))
-    for window in recording_windows(open_recording(path.with_name("full_load"))):
-        yield Example(window, "benign")
-
-
-def on_srsran(network, spec):
-    """Return each window's true label and the network's. The paper has no sweep class: one can be found, not named."""
-    examples = list(srsran())
+def on_srsran(network, spec, dataset):
+    """The paper has no sweep class, so a sweep can be found but not named."""
+    examples = list(dataset.examples())
     with tempfile.NamedTemporaryFile() as file:
         inputs = InputFile(Path(file.name), spec)
         inputs.extend(examples)
         logits, _ = predict(network, inputs, np.arange(len(inputs)))
-    said = [decide(spec, row, False, spec.alarm_probability)[0] for row in logits.softmax(1).numpy()]
-    return [(example.label, label) for example, label in zip(examples, said, strict=True)]
+    said = np.array(
+        [decide(spec, row, False, spec.alarm_probability)[0] for row in logits.softmax(1).numpy()]
+    )
+    truth = np.array([example.label for example in examples])
+    jammed = truth != "benign"
+    return {
+        "found": f"{np.sum(said[jammed] != 'benign')}/{jammed.sum()}",
+        "named": f"{np.sum(said[jammed] == truth[jammed])}/{jammed.sum()}",
+        "false alarms": f"{np.sum(said[~jammed] != 'benign')}/{np.sum(~jammed)}",
+    }
 
 
-def measure(name, args, data, test, stem):
+def datasets(args):
+    return (
+        simulated(args.folder, args.windows, 21),
+        simulated(args.folder, args.test, 22),
+        srsran(args.folder),
+    )
+
+
+def measure(name, seed, args, checkpoint):
+    data, test, cell = datasets(args)
     arch = "compact" if name == "compact" else "fedjam"
     spec = new_spec(data, arch, image_size=args.image_size)
     inputs, tests = (prepare(d, spec, d.paths[0].with_suffix(f".{arch}")).data for d in (data, test))
-    network = build(name, spec).to(args.device)
+    network = build(name, spec, seed).to(args.device)
     # Each family keeps its own rate and batches. The baselines, as in the paper, never lose a modality.
-    schedule = replace(default_schedule(spec, len(data)), epochs=args.epochs)
+    schedule = replace(default_schedule(spec, len(data), seed=seed), epochs=args.epochs)
     schedule = replace(schedule, modality_dropout=0) if name in BASELINES else schedule
-    starts_s = []
-
-    def loss(*batch):
-        starts_s.append(time.process_time())
-        if len(starts_s) > 1:
-            print(
-                f"{name}: step {len(starts_s) - 1}, {starts_s[-1] - starts_s[-2]:.2f} s",
-                file=sys.stderr,
-                end="\r",
-            )
-        return cross_entropy(*batch)
-
-    fit(network, inputs, data.usable, schedule, loss, stem.with_suffix(".pt"), quiet=True)
+    fit(network, inputs, data.usable, schedule, checkpoint=checkpoint, quiet=True)
     confusion = assess(network, spec, tests, test.usable)
     return {
         "accuracy": confusion.accuracy,
         "false_alarm_rate": confusion.false_alarm_rate,
         "parameters": sum(weight.numel() for weight in network.parameters()),
-        "training_ms": 1e3 * float(np.median(np.diff(starts_s))) / schedule.batch_size,
-        "srsran": on_srsran(network, spec),
+        "srsran": on_srsran(network, spec, cell),
     }
 
 
-def accuracies(args, folder):
-    data, test = simulated(folder, args.windows, 21), simulated(folder, args.test, 22)
+def accuracies(names, args):
+    datasets(args)
     print(
         f"{args.windows} windows, {args.epochs} epochs, {args.image_size} pixels; tested on {args.test} others"
     )
-    for name in args.networks:
-        stem = folder / f"{name}-{args.windows}-{args.test}-{args.image_size}-{args.epochs}"
-        if not (path := stem.with_suffix(".json")).exists():
-            path.write_text(json.dumps(measure(name, args, data, test, stem)))
-        result = json.loads(path.read_text())
-        jammed = [(truth, said) for truth, said in result["srsran"] if truth != "benign"]
-        clean = [said for truth, said in result["srsran"] if truth == "benign"]
+    jobs = {}
+    for name, seed in itertools.product(names, args.seeds):
+        stem = args.folder / f"{name}-{args.windows}-{args.test}-{args.image_size}-{args.epochs}-{seed}"
+        jobs[stem.with_suffix(".json")] = partial(measure, name, seed, args, stem.with_suffix(".pt"))
+    results = kept_results(jobs, args.jobs)
+    for name in names:
+        runs = list(itertools.islice(results, len(args.seeds)))
+        accuracy = [run["accuracy"] for run in runs]
         print(
-            f"{name:<17}{result['parameters'] / 1e6:5.2f} M, {result['training_ms']:.2f} ms of CPU a training window. "
-            f"Simulated: accuracy {result['accuracy']:.2%}, false alarms {result['false_alarm_rate']:.2%}. "
-            f"srsRAN: found {sum(said != 'benign' for _, said in jammed)} and named "
-            f"{sum(truth == said for truth, said in jammed)} of {len(jammed)}, "
-            f"false alarms {sum(said != 'benign' for said in clean)} of {len(clean)}",
+            f"{name:<17}{runs[0]['parameters'] / 1e6:5.2f} M. Simulated: accuracy {np.mean(accuracy):.2%} "
+            f"({min(accuracy):.2%} to {max(accuracy):.2%}), "
+            f"false alarms {np.mean([run['false_alarm_rate'] for run in runs]):.2%}. srsRAN, by seed:",
+            "; ".join(f"{key} {' '.join(run['srsran'][key] for run in runs)}" for key in runs[0]["srsran"]),
             flush=True,
         )
 
@@ -170,22 +172,18 @@ if __name__ == "__main__":
     parser.add_argument(
         "parts", nargs="*", default=usual, help=f"compact, fedjam, costs, {', '.join(BASELINES)}"
     )
-    for name, value in {
-        "windows": 6000,
-        "test": 2000,
-        "image-size": 224,
-        "epochs": 10,
-        "device": "cpu",
-    }.items():
+    defaults = {"windows": 12000, "test": 3000, "image-size": 224, "epochs": 10, "device": "cpu", "jobs": 1}
+    for name, value in defaults.items():
         parser.add_argument(f"--{name}", type=type(value), default=value)
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--folder", type=Path, help="keeps the datasets, checkpoints and results")
     args = parser.parse_args()
-    args.networks = [part for part in args.parts if part != "costs"]
     print(__doc__)
     torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as scratch:
-        folder = args.folder or Path(scratch)
-        folder.mkdir(parents=True, exist_ok=True)
-        accuracies(args, folder)
+        args.folder = args.folder or Path(scratch)
+        args.folder.mkdir(parents=True, exist_ok=True)
+        if networks := [part for part in args.parts if part != "costs"]:
+            accuracies(networks, args)
         if "costs" in args.parts:
-            costs(simulated(folder, 36, 23), folder)
+            costs(simulated(args.folder, 36, 23), args.folder)
