@@ -84,3 +84,16 @@ def test_systemd_accepts_the_unit(tmp_path, name):
     result = subprocess.run(["systemd-analyze", "verify", path], capture_output=True, text=True)
     assert result.returncode == 0
     assert path.name not in result.stderr
+
+
+def test_every_file_is_found_from_the_configuration_and_an_address_is_none(configured, tmp_path):
+    _, args = configured('recording = "udp://127.0.0.1:5500"\nalso_model = ["b.npz"]\nkeep_state = "state"')
+    assert (args.also_model, args.keep_state) == ([str(tmp_path / "b.npz")], str(tmp_path / "state"))
+    assert args.recording == "udp://127.0.0.1:5500"
+
+
+def test_help_shows_the_common_options_first_and_the_rest_in_groups(cli):
+    usage, _, _, common, *groups = cli("monitor", "--help").out.split("\n\n")
+    assert usage == "usage: phyguard monitor [options] [recording]"
+    assert all(f"  {flag} " in common for flag in ("--freq", "--rate", "--gain", "--json"))
+    assert max(part.count("\n  -") for part in (common, *groups)) <= 10

@@ -8,6 +8,7 @@ from ..core.errors import InputError
 from .options import counts
 from .options.common import byte_size
 from .options.config import add_with_config
+from .options.groups import Topic, under
 
 _DEMO_ROUNDS, _DEMO_REHEARSED = 2, 100
 
@@ -22,15 +23,21 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     add("--demo", action="store_true", help="run five simulated sensors and a jammer that moves")
     add("--positions", metavar="FILE", help="a table of sensor, x and y in metres, and gain_db")
     add("--notify", action="append", default=[], metavar="URL", help="an Apprise URL; may be repeated")
-    add("--history", type=byte_size, default="1G", metavar="SIZE", help="then the oldest goes (default: 1G)")
+    add(
+        "--history",
+        type=byte_size,
+        default="1G",
+        metavar="SIZE",
+        help="delete the oldest history beyond this size (default: 1G)",
+    )
 
-    add = parser.add_argument_group("the page").add_argument
+    add = under(parser, Topic.PAGE).add_argument
     add("--host", default=LOOPBACK, help=f"any but loopback needs TLS (default: {LOOPBACK})")
     add("--port", type=counts.whole(0, 65535), default=PORT, help=f"0 for any free one (default: {PORT})")
     add("--tls-cert", metavar="FILE", help="the page's certificate, as PEM")
-    add("--tls-key", metavar="FILE", help="its key")
+    add("--tls-key", metavar="FILE", help="the certificate's key")
 
-    add = parser.add_argument_group("the broker").add_argument
+    add = under(parser, Topic.BROKER).add_argument
     add(
         "--broker",
         default="",

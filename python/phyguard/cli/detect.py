@@ -9,6 +9,7 @@ from ..core.log import log
 from ..core.records import Event, JammingVerdict
 from ..recordings.formats import IQ_FORMATS, titles
 from .options.common import recording_from
+from .options.groups import Topic, under
 from .options.jamming import add_detector_options, add_input_options, detector_from, feed_from, verdict_text
 from .printing import results
 
@@ -16,7 +17,7 @@ from .printing import results
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("recording", help=f"{titles(IQ_FORMATS)}; - is standard input")
     add_input_options(parser)
-    parser.add_argument(
+    under(parser, Topic.RECORDING).add_argument(
         "--gain", type=float, metavar="DB", help="the receiver's gain, to check against a site profile"
     )
     add_detector_options(parser)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from ..core.errors import InputError
 from ..core.log import log
 from .options.common import add_force_option, add_model_options
+from .options.groups import Topic, under
 from .options.lab import add_lab_options, lab_options_from
 from .printing import Record, add_json_option, results
 
@@ -22,31 +23,37 @@ _JUDGES = {
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("datasets", nargs="+", metavar="DATASET")
+    parser.add_argument(
+        "datasets", nargs="+", metavar="DATASET", help="one or more folders of labelled windows"
+    )
     add_model_options(parser)
     parser.add_argument(
         "--site", metavar="FILE", help="a site profile (default: any stored with the windows)"
     )
-    parser.add_argument(
+    under(parser, Topic.DETECTOR).add_argument(
         "--judge",
         choices=_JUDGES,
         help="the whole detector, as in a flowgraph (default for recordings), "
         "or its network alone (default for simulated windows and screenshots)",
     )
-    parser.add_argument(
+    under(parser, Topic.DETECTOR).add_argument(
         "--background",
         action=argparse.BooleanOptionalAction,
         default=True,
         help="let the detector learn the air and the link along each recording",
     )
-    parser.add_argument("--plot", metavar="FILE", help="draw the confusion matrix, as .png, .svg or .pdf")
-    parser.add_argument("--all", action="store_true", help="also judge windows that the model was trained on")
+    under(parser, Topic.PLOTS).add_argument(
+        "--plot", metavar="FILE", help="draw the confusion matrix, as .png, .svg or .pdf"
+    )
+    under(parser, Topic.RARE).add_argument(
+        "--all", action="store_true", help="also judge windows that the model was trained on"
+    )
     parser.add_argument(
         "--held-out-of",
         metavar="MODEL",
         help="judge only windows that this other model was not trained on either, to compare the two",
     )
-    parser.add_argument(
+    under(parser, Topic.RARE).add_argument(
         "--straddling", action="store_true", help="also judge windows in which the label changes"
     )
     add_lab_options(parser, "DATASET", "level, fft_size, modality, sensor, label")

@@ -4,7 +4,6 @@ Each subcommand is a module with ``configure(parser)`` and ``run(args)``. It imp
 ``run``, so that ``--help`` answers at once.
 """
 
-import argparse
 import importlib
 import os
 import re
@@ -18,6 +17,7 @@ from ..core.errors import NumpyMismatch, describe, is_bad_setting
 from ..core.log import log, printable
 from ..core.signals import interruptible
 from .options.config import with_config
+from .options.groups import TopicParser
 
 COMMANDS = {
     "demo": "run the detectors on simulated scenes, with no hardware",
@@ -40,7 +40,7 @@ COMMANDS = {
 }
 
 
-class _Parser(argparse.ArgumentParser):
+class _Parser(TopicParser):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         # Else -5M or -1,2,0.4 is taken for an option. argparse has no public setting for this.

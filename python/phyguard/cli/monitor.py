@@ -12,6 +12,7 @@ from ..core.signals import handling
 from .csi.options import add_calibration_options, add_protection_options, models_from
 from .csi.printing import snapshot_text
 from .options.config import add_with_config, paths_from
+from .options.groups import Topic, under
 from .options.jamming import add_detector_options, add_input_options, classifier_from, verdict_text
 from .options.live import add_live_options, add_scan_options, is_scan, live_feed_from, refuse_two_sources
 from .options.outputs import add_output_options, output_keys, outputs_from
@@ -50,8 +51,10 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
         help="play this in real time instead of opening a radio; "
         "or, for spoofing, an ESP32's serial port, or udp://HOST:PORT for Nexmon",
     )
-    parser.add_argument("--repeat", action="store_true", help="play the recording again and again")
-    parser.add_argument(
+    under(parser, Topic.RECORDING).add_argument(
+        "--repeat", action="store_true", help="play the recording again and again"
+    )
+    under(parser, Topic.RARE).add_argument(
         "--chain", choices=("jamming", "spoofing"), help="default: spoofing if --model is from csi train"
     )
     add_input_options(parser, scans=True)
@@ -60,11 +63,11 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     add_stall_option(parser)
     add_detector_options(parser)
 
-    spoofing = parser.add_argument_group("spoofing chain")
-    add_protection_options(spoofing)  # type: ignore[arg-type]
-    spoofing.add_argument("--baud", type=int, help="of an ESP32's serial port (default: 921600)")
+    spoofing = under(parser, Topic.SPOOFING)
+    add_protection_options(spoofing)
+    spoofing.add_argument("--baud", type=int, help="speed of an ESP32's serial port (default: 921600)")
     spoofing.add_argument("--preamble", metavar="FILE", help="your own sequence as IQ, in place of 802.11's")
-    add_calibration_options(spoofing, "a fresh one, in place of the model's")  # type: ignore[arg-type]
+    add_calibration_options(spoofing, "a new calibration, in place of the model's")
     add_output_options(parser)
 
 

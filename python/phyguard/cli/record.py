@@ -7,6 +7,7 @@ import time
 from ..core.errors import InputError
 from ..recordings.formats import IQ_FORMATS, titles
 from .options.common import byte_size, recording_from
+from .options.groups import Topic, under
 from .options.jamming import add_input_options, feed_from
 from .options.labels import add_label_options, labeller_from, recorded_text
 from .options.live import add_live_options, live_feed_from, refuse_two_sources
@@ -19,10 +20,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", required=True, metavar="DATASET", help="a folder, new or to add to")
     add_label_options(parser)
     parser.add_argument(
-        "--quota", type=byte_size, default="20G", metavar="SIZE", help="of the folder (default: 20G)"
+        "--quota",
+        type=byte_size,
+        default="20G",
+        metavar="SIZE",
+        help="stop when the folder has this size (default: 20G)",
     )
-    parser.add_argument("--paced", action="store_true", help="play the recording in real time, like a radio")
-    parser.add_argument("--repeat", action="store_true", help="play the recording again and again")
+    under(parser, Topic.RECORDING).add_argument(
+        "--paced", action="store_true", help="play the recording in real time, like a radio"
+    )
+    under(parser, Topic.RECORDING).add_argument(
+        "--repeat", action="store_true", help="play the recording again and again"
+    )
     add_input_options(parser)
     add_live_options(parser)
     add_stall_option(parser)

@@ -3,6 +3,7 @@
 import argparse
 
 from .options.common import add_channel_option, add_force_option, add_recording_options, recording_from
+from .options.groups import Topic, under
 from .options.kpi import add_log_options, columns_from
 from .options.lab import add_lab_options, lab_options_from
 from .printing import add_json_option, results
@@ -12,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "logs", nargs="+", metavar="LOG", help="what detect, monitor or csi detect print with --json"
     )
-    parser.add_argument("-o", "--output", required=True, metavar="FILE.html")
+    parser.add_argument("-o", "--output", required=True, metavar="FILE.html", help="the page to write")
     parser.add_argument(
         "--schedule",
         metavar="FILE",
@@ -22,13 +23,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_recording_options(parser)
     add_channel_option(parser)
     add_log_options(parser)
-    parser.add_argument(
+    under(parser, Topic.RECORDING).add_argument(
         "--start-time",
         default="",
         metavar="UTC",
         help="when a log without UTC began, if the other files are in UTC",
     )
-    parser.add_argument("--title", default="PhyGuard report")
+    parser.add_argument("--title", default="PhyGuard report", help="the page's heading")
     add_lab_options(parser, "LOG", "sensor, label")
     add_force_option(parser)
     add_json_option(parser)

@@ -66,8 +66,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--rate", type=hertz, default=20e6, help="sample rate (default: 20M)")
     parser.add_argument("--freq", type=hertz, default=2.437e9, help="centre frequency (default: 2.437G)")
-    parser.add_argument("--format", choices=WRITTEN_FORMATS, default="cs16")
-    parser.add_argument("--seed", type=SEED, default=0)
+    parser.add_argument(
+        "--format", choices=WRITTEN_FORMATS, default="cs16", help="of the samples (default: cs16)"
+    )
+    parser.add_argument(
+        "--seed", type=SEED, default=0, help="the same seed gives the same result (default: 0)"
+    )
     add_force_option(parser)
     add_json_option(parser)
 

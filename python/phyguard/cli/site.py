@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         help=f"2 s or more in all, with no jammer; with none, listen for {_LIVE_S:g} s",
     )
-    parser.add_argument("-o", "--output", required=True, metavar="FILE")
+    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the site profile to write")
     add_force_option(parser)
     add_input_options(parser, scans=True)
     add_live_options(parser)

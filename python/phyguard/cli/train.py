@@ -5,18 +5,21 @@ import argparse
 from ..core.errors import InputError
 from .options import counts as _counts
 from .options.common import add_force_option, positive
+from .options.groups import Topic, under
 from .printing import Record, add_json_option, results
 
 _FUSIONS = ("concat", "cross-image", "cross-kpi", "self-attention", "gated")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("datasets", nargs="+", metavar="DATASET")
-    parser.add_argument("-o", "--output", required=True, metavar="MODEL.onnx")
+    parser.add_argument(
+        "datasets", nargs="+", metavar="DATASET", help="one or more folders of labelled windows"
+    )
+    parser.add_argument("-o", "--output", required=True, metavar="MODEL.onnx", help="the model to write")
     parser.add_argument(
         "--arch", choices=("compact", "fedjam"), help="compact (default), or the paper's network"
     )
-    parser.add_argument(
+    under(parser, Topic.TUNING).add_argument(
         "--fusion", choices=_FUSIONS, help="how spectrum and KPIs are joined (default: concat)"
     )
     parser.add_argument(
@@ -30,17 +33,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="add simulated jammers to the benign windows, and fine-tune the shipped model or that of --from",
     )
-    parser.add_argument("--seed", type=_counts.SEED, default=0)
-    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
+    under(parser, Topic.TUNING).add_argument(
+        "--seed", type=_counts.SEED, default=0, help="the same seed gives the same result (default: 0)"
+    )
     parser.add_argument(
+        "--device", choices=("auto", "cpu", "cuda"), default="auto", help="default: CUDA, if torch finds it"
+    )
+    under(parser, Topic.RARE).add_argument(
         "--resume",
         action="store_true",
         help="an interrupted run goes on whenever its command is repeated; with this, finding none is an error",
     )
-    more = parser.add_argument_group("tuning (the defaults suit the network and the amount of data)")
-    more.add_argument("--epochs", type=_counts.EPOCHS, metavar="N")
-    more.add_argument("--batch-size", type=_counts.BATCH_SIZE, metavar="N")
-    more.add_argument("--learning-rate", type=positive, metavar="RATE")
+    more = under(parser, Topic.TUNING)
+    more.add_argument("--epochs", type=_counts.EPOCHS, metavar="N", help="passes over the data")
+    more.add_argument("--batch-size", type=_counts.BATCH_SIZE, metavar="N", help="windows in each step")
+    more.add_argument("--learning-rate", type=positive, metavar="RATE", help="at its highest")
     more.add_argument("--held-out", type=float, default=0.1, metavar="SHARE", help="default: 0.1")
     more.add_argument(
         "--rehearse", type=_counts.REHEARSED, metavar="N", help="simulated windows against forgetting"

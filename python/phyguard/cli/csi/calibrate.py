@@ -16,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "files", nargs="+", metavar="SURVEY", help="CSI files with the transmitter's positions"
     )
-    parser.add_argument("-o", "--output", required=True, metavar="CAL")
+    parser.add_argument("-o", "--output", required=True, metavar="CAL", help="the calibration to write")
     add_force_option(parser)
     add_tracks_option(parser)
     reference = parser.add_mutually_exclusive_group()

@@ -16,8 +16,8 @@ from .printing import print_records
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help=FILE_HELP)
-    parser.add_argument("--model", required=True, help="from csi train")
-    add_calibration_options(parser, "a fresh one, in place of the model's")
+    parser.add_argument("--model", required=True, help="the transmitter's model, from csi train")
+    add_calibration_options(parser, "a new calibration, in place of the model's")
     add_tracks_option(parser)
     add_protection_options(parser)
 

@@ -16,7 +16,9 @@ WITH_TRACKS = titles(row for row in CSI_FORMATS if row.has_tracks)
 
 
 def add_tracks_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--tracks", default="", metavar="1-50", help=f"of {WITH_TRACKS} (default: all)")
+    parser.add_argument(
+        "--tracks", default="", metavar="1-50", help=f"which tracks of {WITH_TRACKS} (default: all)"
+    )
 
 
 def add_address_option(parser: argparse.ArgumentParser, default: str = "the busiest in a card's log") -> None:
@@ -30,7 +32,7 @@ def add_protection_options(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="MODEL",
-        help="of a further transmitter; may be repeated",
+        help="the model of a further transmitter; repeatable",
     )
     parser.add_argument(
         "--keep-state", metavar="STATE", help="a file that keeps what is learned across restarts"

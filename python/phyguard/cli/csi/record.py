@@ -39,7 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "recording", nargs="?", metavar="RECORDING", help=f"{titles(IQ_FORMATS)} (default: the radio)"
     )
-    parser.add_argument("-o", "--output", required=True, metavar="FILE")
+    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the CSI file to write")
     add_force_option(parser)
     parser.add_argument(
         "--position", type=_point, action="append", default=[], metavar="X,Y,Z",
@@ -59,7 +59,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="M",
         help="of antennas in a line along +x (default: half a wavelength)",
     )
-    antennas.add_argument("--antenna-positions", type=_point, nargs="+", default=[], metavar="X,Y,Z")
+    antennas.add_argument(
+        "--antenna-positions",
+        type=_point,
+        nargs="+",
+        default=[],
+        metavar="X,Y,Z",
+        help="of each antenna, in metres",
+    )
     add_recording_options(parser)
     add_radio_options(parser)
     add_stall_option(parser)

@@ -9,6 +9,7 @@ from ...core.errors import InputError
 from ...core.log import log
 from ...core.overwriting import SPOOF_MODEL, check_output
 from ..options.common import add_force_option
+from ..options.groups import Topic, under
 from ..printing import Record, results
 from .options import (
     FILE_HELP,
@@ -39,13 +40,20 @@ def _share(text: str) -> float:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help=f"one clean track each: {FILE_HELP}")
-    parser.add_argument("-o", "--output", required=True, metavar="MODEL")
+    parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model to write")
     add_force_option(parser)
     add_calibration_options(parser, "from csi calibrate; the model includes it")
     add_tracks_option(parser)
     add_address_option(parser, "the files', or the busiest in a card's log")
-    parser.add_argument("--method", choices=("default", "paper"), default="default")
-    parser.add_argument("--components", type=_components, default=3, metavar="K|bic", help="default: 3")
+    under(parser, Topic.TUNING).add_argument(
+        "--method",
+        choices=("default", "paper"),
+        default="default",
+        help="paper is the adaptive GMM paper's rule",
+    )
+    under(parser, Topic.TUNING).add_argument(
+        "--components", type=_components, default=3, metavar="K|bic", help="default: 3"
+    )
     parser.add_argument(
         "--false-alarms",
         type=_share,
@@ -59,14 +67,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="whether the transmitter may be anywhere after a break (default: auto)",
     )
-    parser.add_argument(
+    under(parser, Topic.TUNING).add_argument(
         "--validation",
         nargs="+",
         default=[],
         metavar="FILE",
         help="clean tracks for the thresholds (default: held out)",
     )
-    parser.add_argument(
+    under(parser, Topic.TUNING).add_argument(
         "--validation-tracks", default="", metavar="51-60", help=f"the same, of {WITH_TRACKS}"
     )
 

@@ -17,7 +17,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     simulate.add_argument(
         "--windows", type=WINDOWS, default=8000, metavar="N", help="default: 8000, about 1 GB"
     )
-    simulate.add_argument("--seed", type=SEED, default=0)
+    simulate.add_argument(
+        "--seed", type=SEED, default=0, help="the same seed gives the same result (default: 0)"
+    )
     simulate.add_argument(
         "--preset",
         choices=("field", "paper", "wide", "congested", "rhythmic"),
@@ -43,7 +45,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action.add_argument("--append", action="store_true", help="add to a dataset that exists")
 
     info = actions.add_parser("info", help="say what datasets hold")
-    info.add_argument("datasets", nargs="+", metavar="DATASET")
+    info.add_argument(
+        "datasets", nargs="+", metavar="DATASET", help="one or more folders of labelled windows"
+    )
     info.add_argument("--verify", action="store_true", help="also read every window, and check its checksum")
     for action in (simulate, importing, info):
         add_json_option(action)

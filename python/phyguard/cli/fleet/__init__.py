@@ -37,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
     sub = action("add-node", _add_node, "make the bundle to copy to a sensor")
-    sub.add_argument("name")
+    sub.add_argument("name", help="the sensor's name")
     sub.add_argument("-o", "--output", metavar="FILE", help="default: NAME.bundle")
 
     sub = action("server", _server, "run the SuperLink, and deliver releases")
@@ -71,7 +71,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     sub.add_argument("--restart", action="store_true", help="do not resume an interrupted run")
 
     sub = action("push", push, "sign a model and send it to every node")
-    sub.add_argument("model", metavar="MODEL.onnx")
+    sub.add_argument("model", metavar="MODEL.onnx", help="from phyguard train")
     add_wait_option(sub)
 
     add_json_option(action("status", status, "show the releases, the last run and each node"))
@@ -82,9 +82,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add_wait_option(sub)
 
-    action("pin", _mark, "hold a node at the model that it has").add_argument("name")
-    action("unpin", _mark, "let a pinned node take releases again").add_argument("name")
-    action("revoke", _mark, "shut a node out for good").add_argument("name")
+    action("pin", _mark, "hold a node at the model that it has").add_argument(
+        "name", help="the sensor's name"
+    )
+    action("unpin", _mark, "let a pinned node take releases again").add_argument(
+        "name", help="the sensor's name"
+    )
+    action("revoke", _mark, "shut a node out for good").add_argument("name", help="the sensor's name")
 
     sub = action("app", _app, "write the Flower app's folder, for flwr run on a Flower of your own")
     sub.add_argument("-o", "--output", default="phyguard-app", metavar="DIR", help="default: phyguard-app")

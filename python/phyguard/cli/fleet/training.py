@@ -11,6 +11,7 @@ from ...fleet.app.progress import progress_text
 from ...fleet.settings import ARCHITECTURES, STRATEGIES, Plan, WaitLimits
 from ..options import counts as _counts
 from ..options.common import add_force_option, positive
+from ..options.groups import Topic, under
 from ..printing import Record, add_json_option, results
 from .releases import delivery, node_text
 
@@ -38,52 +39,62 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
         "--from", dest="start", metavar="MODEL.onnx", help="default: the last release, or the shipped model"
     )
     start("--from-scratch", action="store_true", help="start from an untrained network")
-    add("--arch", choices=ARCHITECTURES, help="from scratch (default: compact)")
-    add(
+    under(parser, Topic.TUNING).add_argument(
+        "--arch", choices=ARCHITECTURES, help="from scratch (default: compact)"
+    )
+    under(parser, Topic.TUNING).add_argument(
         "--image-size",
         type=_counts.whole(32, _counts.LARGEST_IMAGE),
         metavar="N",
         help="for --arch fedjam (default: 224)",
     )
-    add(
+    under(parser, Topic.TUNING).add_argument(
         "--no-pretrained", dest="pretrained", action="store_false", help="fetch no backbone for --arch fedjam"
     )
-    add(
+    under(parser, Topic.TUNING).add_argument(
         "--epochs",
         type=_counts.EPOCHS,
         metavar="N",
         help="in each round (default: 1, or more on little data)",
     )
-    add("--batch-size", type=_counts.BATCH_SIZE, metavar="N", help=f"default: {Plan.batch_size}")
-    add(
+    under(parser, Topic.TUNING).add_argument(
+        "--batch-size", type=_counts.BATCH_SIZE, metavar="N", help=f"default: {Plan.batch_size}"
+    )
+    under(parser, Topic.TUNING).add_argument(
         "--learning-rate",
         type=positive,
         metavar="RATE",
         help="of the first round (default: to suit the start)",
     )
-    add("--proximal-mu", type=positive, metavar="MU", help=f"for fedprox (default: {Plan.proximal_mu})")
-    add(
+    under(parser, Topic.TUNING).add_argument(
+        "--proximal-mu", type=positive, metavar="MU", help=f"for fedprox (default: {Plan.proximal_mu})"
+    )
+    under(parser, Topic.TUNING).add_argument(
         "--rehearse",
         type=_counts.REHEARSED,
         metavar="N",
         help=f"simulated windows that keep a trained model from forgetting (default: {Plan.rehearse})",
     )
-    add("--full-precision", dest="half_precision", action="store_false", help="send 32 bits a weight, not 16")
-    add("--seed", type=_counts.SEED)
-    add(
+    under(parser, Topic.TUNING).add_argument(
+        "--full-precision", dest="half_precision", action="store_false", help="send 32 bits a weight, not 16"
+    )
+    under(parser, Topic.TUNING).add_argument(
+        "--seed", type=_counts.SEED, help="the same seed gives the same result (default: 0)"
+    )
+    under(parser, Topic.FLEET).add_argument(
         "--quorum",
         type=_counts.NODES,
         metavar="N",
         help="good answers that a round needs (default: a majority)",
     )
-    add(
+    under(parser, Topic.FLEET).add_argument(
         "--round-timeout",
         type=positive,
         default=WaitLimits.round_s,
         metavar="S",
         help=f"for a node to answer (default: {WaitLimits.round_s:g})",
     )
-    add(
+    under(parser, Topic.FLEET).add_argument(
         "--wait",
         type=positive,
         default=WaitLimits.wait_s,
@@ -95,8 +106,8 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
 
 def add_local_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("datasets", nargs="+", metavar="DATASET")
-    add("-o", "--output", required=True, metavar="MODEL.onnx")
+    add("datasets", nargs="+", metavar="DATASET", help="one or more folders of labelled windows")
+    add("-o", "--output", required=True, metavar="MODEL.onnx", help="the model to write")
     add_force_option(parser)
     add("--nodes", type=_counts.NODES, default=2, metavar="N", help="default: 2")
     add("--classes-per-node", type=_counts.whole(1, 1000), default=0, metavar="K", help="default: all")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ...core.errors import InputError
 from ...recordings.formats import RAW_FORMATS
+from .groups import Topic, under
 
 if TYPE_CHECKING:
     from ...recordings.iq import Recording
@@ -56,30 +57,43 @@ def add_recording_options(parser: argparse.ArgumentParser, scans: bool = False) 
         type=one_or_several if scans else hertz,
         help=f"centre frequency, such as 2.437G{', or a list to scan: A,B,C' * scans} (default: the file's)",
     )
-    parser.add_argument(
+    under(parser, Topic.RECORDING).add_argument(
         "--format",
         choices=list(RAW_FORMATS),
-        help="raw sample format (default: from the ending)",
+        metavar="FORMAT",
+        help=f"of raw samples: {', '.join(RAW_FORMATS)} (default: from the file's ending)",
     )
 
 
 def add_channel_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--channel", type=int, metavar="N", help="which of a recording's channels, from 0")
+    under(parser, Topic.RECORDING).add_argument(
+        "--channel", type=int, metavar="N", help="which of a recording's channels, from 0"
+    )
 
 
 def add_force_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
+    under(parser, Topic.RARE).add_argument(
         "--force", action="store_true", help="let an output replace, or add to, a file of another kind"
     )
 
 
 def add_fft_size_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--fft-size", type=int, choices=(256, 512, 1024), help="default: to suit the rate")
+    under(parser, Topic.RARE).add_argument(
+        "--fft-size",
+        type=int,
+        choices=(256, 512, 1024),
+        help="of the spectrogram (default: to suit the rate)",
+    )
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="FILE", help="an ONNX model (default: the one that is shipped)")
-    parser.add_argument("--provider", choices=("auto", "tensorrt", "cuda", "cpu"), default="auto")
+    under(parser, Topic.RARE).add_argument(
+        "--provider",
+        choices=("auto", "tensorrt", "cuda", "cpu"),
+        default="auto",
+        help="what runs the model (default: the first that works)",
+    )
 
 
 def recording_from(path: str, args: argparse.Namespace) -> "Recording":

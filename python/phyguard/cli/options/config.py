@@ -55,11 +55,12 @@ def add_with_config(
 def paths_from(args: argparse.Namespace, but: Collection[str]) -> list[str]:
     """Return the configuration file, and what every option but these names as a file or folder."""
     keys = [key for key, action in args.config_keys.items() if _is_path(action) and key not in but]
-    return [path for key in ("config", *keys) if (path := getattr(args, key))]
+    given = (getattr(args, key) for key in ("config", *keys))
+    return [path for value in given for path in (value if isinstance(value, list) else [value]) if path]
 
 
 def _is_path(action: argparse.Action) -> bool:
-    return action.metavar in ("FILE", "DIR", "CAL") or not action.option_strings
+    return action.metavar in ("FILE", "DIR", "CAL", "MODEL", "STATE") or not action.option_strings
 
 
 def with_config(
@@ -153,6 +154,6 @@ def _convert_one(action: argparse.Action, value: Any, folder: Path) -> Any:
         raise ValueError(f"it must be one of {', '.join(map(str, action.choices))}, not {value!r:.60}")
     if action.dest == "kpi_source" and SOURCES[value[0]].address_is_path and value[1]:
         return value[0], str(folder / Path(value[1]).expanduser())
-    if _is_path(action) and value not in ("", "-"):
+    if _is_path(action) and value not in ("", "-") and "://" not in value:
         return str(folder / Path(value).expanduser())
     return value

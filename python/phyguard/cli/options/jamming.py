@@ -15,6 +15,7 @@ from .common import (
     hertz,
     positive,
 )
+from .groups import Topic, under
 from .kpi import add_log_options, columns_from
 
 if TYPE_CHECKING:
@@ -28,49 +29,54 @@ def add_input_options(parser: argparse.ArgumentParser, scans: bool = False) -> N
     add_recording_options(parser, scans)
     add_channel_option(parser)
     add_fft_size_option(parser)
-    parser.add_argument(
+    under(parser, Topic.RECORDING).add_argument(
         "--dc-offset",
         type=hertz,
         metavar="HZ",
         help="where the DC line lies, if a recording was made with an LO offset",
     )
-    parser.add_argument("--start-time", default="", metavar="UTC", help="when a recording began, in ISO 8601")
+    under(parser, Topic.RECORDING).add_argument(
+        "--start-time", default="", metavar="UTC", help="when a recording began, in ISO 8601"
+    )
     add_log_options(parser)
 
 
 def add_detector_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--site", metavar="FILE", default="", help="a site profile to start from, from phyguard site"
+        "--site", metavar="FILE", default="", help="a site profile to start from, made by phyguard site"
     )
-    parser.add_argument(
+    under(parser, Topic.DETECTOR).add_argument(
         "--background",
         action=argparse.BooleanOptionalAction,
         default=True,
         help="learn the air and the link while running; without, each window is judged alone",
     )
-    parser.add_argument(
+    under(parser, Topic.DETECTOR).add_argument(
         "--keep-background",
         metavar="DIR",
         default="",
         help="keep what is learned in this folder, across restarts",
     )
     add_model_options(parser)
-    parser.add_argument(
+    under(parser, Topic.FLEET).add_argument(
         "--store",
         metavar="DIR",
         default="",
         help="a fleet node's folder, whose releases take over as they arrive",
     )
-    parser.add_argument(
+    under(parser, Topic.FLEET).add_argument(
         "--store-key", metavar="FILE", default="", help="the pinned key (default: signing.pub in the store)"
     )
-    parser.add_argument(
-        "--window", type=positive, metavar="S", help="seconds a verdict; must be the model's (0.5)"
+    under(parser, Topic.DETECTOR).add_argument(
+        "--window",
+        type=positive,
+        metavar="S",
+        help="seconds that each verdict judges; must match the model (default: 0.5)",
     )
-    parser.add_argument(
+    under(parser, Topic.DETECTOR).add_argument(
         "--hop", type=positive, metavar="S", help="seconds between verdicts, from 0.05 (default: the window)"
     )
-    parser.add_argument(
+    under(parser, Topic.OUTPUTS).add_argument(
         "--sensor", default="", metavar="NAME", help="this sensor's name in verdicts and events"
     )
     add_force_option(parser)

@@ -6,6 +6,7 @@ from typing import Any
 from ...core.errors import InputError
 from ...kpi.sources.kinds import SOURCES
 from .common import positive
+from .groups import Topic, under
 
 
 def _column(text: str) -> tuple[str, str]:
@@ -23,7 +24,7 @@ def _source(text: str) -> tuple[str, str]:
 
 
 def add_column_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
+    under(parser, Topic.KPIS).add_argument(
         "--kpi-column",
         type=_column,
         action="append",
@@ -36,18 +37,18 @@ def add_column_option(parser: argparse.ArgumentParser) -> None:
 
 def add_station_option(parser: argparse.ArgumentParser) -> None:
     if parser.get_default("station") is None:  # a command may take both logs and live sources
-        parser.add_argument(
+        under(parser, Topic.KPIS).add_argument(
             "--station", default="", help="the MAC address or RNTI to follow (default: a summary of all)"
         )
 
 
 def add_log_options(parser: argparse.ArgumentParser) -> None:
     """The options for the arguments of ``read_log``."""
-    parser.add_argument(
+    under(parser, Topic.KPIS).add_argument(
         "--kpi", metavar="FILE", help="a KPI log: CSV, JSON Lines, srsRAN's metrics or G-NetTrack's"
     )
-    parser.add_argument(
-        "--interval", type=positive, metavar="S", help="between the rows of a log without times"
+    under(parser, Topic.KPIS).add_argument(
+        "--interval", type=positive, metavar="S", help="seconds between the rows of a log without times"
     )
     add_column_option(parser)
     add_station_option(parser)
@@ -62,7 +63,7 @@ def columns_from(args: argparse.Namespace) -> dict[str, str]:
 
 
 def add_source_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
+    under(parser, Topic.KPIS).add_argument(
         "--kpi-source",
         type=_source,
         action="append",

@@ -4,13 +4,15 @@ import argparse
 from dataclasses import fields
 from typing import TYPE_CHECKING
 
+from .groups import Topic, under
+
 if TYPE_CHECKING:
     from ...report.lab.options import LabOptions
 
 
 def add_lab_options(parser: argparse.ArgumentParser, clean: str, columns: str) -> None:
     """``clean`` is what clean data is to this command, and ``columns`` what it can break results down by."""
-    group = parser.add_argument_group("plots and tables")
+    group = under(parser, Topic.PLOTS)
     group.add_argument(
         "--figures",
         metavar="DIR",
@@ -31,7 +33,7 @@ def add_lab_options(parser: argparse.ArgumentParser, clean: str, columns: str) -
         metavar="NAME",
         help="the schedule's column that holds the JSR (default: jsr, level or gain)",
     )
-    group = parser.add_argument_group("operating point (default: the verdicts as they are given)")
+    group = under(parser, Topic.OPERATING_POINT)
     group.add_argument("--threshold", type=float, metavar="P", help="alarm when p_jammed is above this")
     group.add_argument(
         "--false-alarm-rate",

@@ -8,6 +8,7 @@ from ...core.errors import InputError
 from ...core.log import log
 from ..printing import Record
 from .common import positive
+from .groups import Topic, under
 
 if TYPE_CHECKING:
     from ...recordings.datasets.truth import Labeller
@@ -22,7 +23,7 @@ def _renaming(text: str) -> tuple[str, str]:
 
 
 def add_label_options(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("labels (default: the recording's SigMF annotations)")
+    group = under(parser, Topic.LABELS)
     either = group.add_mutually_exclusive_group()
     either.add_argument("--schedule", metavar="FILE", help="CSV of start, end, label and any further columns")
     either.add_argument("--label", help="one label for everything, such as benign")
@@ -32,22 +33,27 @@ def add_label_options(parser: argparse.ArgumentParser) -> None:
         help="leave out time that no entry covers (default: it is benign)",
     )
     group.add_argument(
-        "--rename", type=_renaming, action="append", default=[], metavar="OLD=NEW", help="a label; repeatable"
+        "--rename",
+        type=_renaming,
+        action="append",
+        default=[],
+        metavar="OLD=NEW",
+        help="rename a label, as in wifi=benign; repeatable",
     )
     parser.add_argument("--sensor", default="", metavar="NAME", help="this sensor's name")
     parser.add_argument("--site", default="", metavar="FILE", help="a site profile to store with the windows")
-    parser.add_argument(
-        "--window", type=positive, default=0.5, metavar="S", help="seconds a window (default: 0.5)"
+    under(parser, Topic.RARE).add_argument(
+        "--window", type=positive, default=0.5, metavar="S", help="seconds in each window (default: 0.5)"
     )
     parser.add_argument(
         "--hop", type=positive, metavar="S", help="seconds between windows (default: the window)"
     )
-    parser.add_argument(
+    under(parser, Topic.RARE).add_argument(
         "--keep-benign",
         type=positive,
         default=1.0,
         metavar="SHARE",
-        help="thin out benign windows, as in 0.1",
+        help="keep only this share of the benign windows, such as 0.1",
     )
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from ...core.channels import SETTLE_S, VISIT_S
 from ...core.errors import InputError
 from .common import positive, recording_from
+from .groups import Topic, under
 from .jamming import feed_from
 from .kpi import add_source_options, sources_from
 from .radio import add_radio_options, radio_from
@@ -21,7 +22,7 @@ def add_live_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_scan_options(parser: argparse.ArgumentParser) -> None:
-    scan = parser.add_argument_group("scanning")
+    scan = under(parser, Topic.SCAN)
     scan.add_argument(
         "--scan", metavar="LOW:HIGH", help="step the radio across this band, such as 2400M:2483.5M"
     )

@@ -6,8 +6,9 @@ from typing import Any
 
 from ...core.addresses import Address, split_address
 from ...core.errors import InputError
-from ...service.outputs import OUTPUTS, Output, Value
+from ...service.outputs import OUTPUTS, Capture, Console, Output, Value
 from .common import byte_size, positive
+from .groups import Topic, under
 
 
 def _address(text: str) -> Address:
@@ -28,11 +29,12 @@ _ARGUMENTS: dict[Value, dict[str, Any]] = {
     Value.SECONDS: {"metavar": "S", "type": float},
     Value.POSITIVE_SECONDS: {"metavar": "S", "type": positive},
 }
+_TOPICS: dict[type[Output], Topic] = {Capture: Topic.CAPTURE, Console: Topic.CONSOLE}
 
 
 def add_output_options(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("outputs")
     for output, options in OUTPUTS.items():
+        group = under(parser, _TOPICS.get(output, Topic.OUTPUTS))
         defaults = {field.name: field.default for field in fields(output) if field.default is not MISSING}
         for option in options:
             default = defaults.get(option.field)

@@ -6,18 +6,21 @@ from typing import TYPE_CHECKING
 from ...core.errors import InputError
 from ...service.watchdog import STALL_TIMEOUT_S
 from .common import hertz, positive
+from .groups import Topic, under
 
 if TYPE_CHECKING:
     from ...flowgraphs.radio import Radio
 
 
 def add_radio_options(parser: argparse.ArgumentParser) -> None:
-    radio = parser.add_argument_group("radio")
-    radio.add_argument(
+    parser.add_argument(
         "--device", metavar="ARGS", help="device arguments, such as serial=31F2A0B (default: a B200 on USB)"
     )
-    radio.add_argument("--driver", choices=("uhd", "soapy"), default="uhd", help="default: uhd")
-    radio.add_argument("--gain", type=float, default=40.0, metavar="DB", help="receive gain (default: 40)")
+    parser.add_argument("--gain", type=float, default=40.0, metavar="DB", help="receive gain (default: 40)")
+    radio = under(parser, Topic.RADIO)
+    radio.add_argument(
+        "--driver", choices=("uhd", "soapy"), default="uhd", help="UHD for a USRP, or SoapySDR (default: uhd)"
+    )
     radio.add_argument("--antenna", default="", help="antenna port, such as RX2 (default: the radio's)")
     radio.add_argument(
         "--lo-offset",
@@ -28,7 +31,7 @@ def add_radio_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_stall_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
+    under(parser, Topic.RADIO).add_argument(
         "--stall-timeout",
         type=positive,
         default=STALL_TIMEOUT_S,
