@@ -11,7 +11,7 @@ from gnuradio.phyguard.core.errors import InputError
 from gnuradio.phyguard.csi.detector import Detector
 from gnuradio.phyguard.csi.model import SpoofModel
 from gnuradio.phyguard.csi.protection import Protection
-from gnuradio.phyguard.csi.snapshots import Snapshots
+from gnuradio.phyguard.csi.snapshots import Snapshots, Tuning
 from gnuradio.phyguard.csi.training import train
 from gnuradio.phyguard.recordings.csi import write_csi
 
@@ -181,3 +181,20 @@ def test_real_access_point_on_the_next_day(shared_data, trained, tested):
     found = alarms(train([evening]), forged(true, other, rows))
     assert found[rows].mean() >= 0.9
     assert np.delete(found, rows).mean() <= 0.02
+
+
+@pytest.mark.parametrize("heard", [0, 50])
+def test_after_a_long_gap_nothing_vouches_for_a_moving_transmitter_on_one_antenna(heard):
+    later = forged(sender(2, 100, 0.04, EPOCH_S + 3600), sender(3, 100, 0.04), np.array([60]))
+    track = joined(sender(1, heard, 0.04, first=300), later) if heard else later
+    times_s = np.r_[EPOCH_S + 3 + np.arange(heard) / 100, later.times()]
+    found = states(Detector(model_of(0.04)).run(replace(track, time_s=times_s)))
+    assert found == [False] * heard + ["unverified"] * 60 + [True] + ["unverified"] * 39
+
+
+def test_on_another_frequency_a_sender_is_unverified_until_it_is_trusted():
+    model, stranger = replace(model_of(0.0), frequency_hz=ARRAY.carrier_hz), sender(2, 40, first=300)
+    detector, away = Detector(model), Tuning(frequency_hz=ARRAY.carrier_hz + 25e6)
+    assert states(detector.judge(stranger.csi[:20], stranger.times()[:20], away, 0)) == ["unverified"] * 20
+    detector.trust_next()
+    assert states(detector.judge(stranger.csi[20:], stranger.times()[20:], away, 0)) == [False] * 20

@@ -163,8 +163,9 @@ class Detector:
             self.tracker = self.tracker and Tracker(self.model)
             message = "the radio is on the model's frequency again"
             if away:
-                self.trust_next()
-                message = "the radio is off the model's frequency: the first transmitter is trusted"
+                message = "the radio is off the model's frequency, where it cannot verify the transmitter"
+                if self.tracker:
+                    self.tracker.doubt_next()
             report_health(self._notify, "off_frequency", bool(away), message)
         self._frequency_hz = frequency_hz or self._frequency_hz
 
@@ -203,7 +204,7 @@ class Detector:
             self._unverified, address = unverified, self.model.address
             news = "is trusted again"
             if unverified:
-                news = "is unverified: its channel changed while it was not heard. If it is yours, trust it"
+                news = "is unverified: its channel cannot be matched to the one last trusted. If it is yours, trust it"
             details = {"address": address} if address else {}
             report_health(
                 self._notify, "unverified", unverified, f"{address or 'the transmitter'} {news}", **details

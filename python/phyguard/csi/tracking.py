@@ -43,7 +43,8 @@ class Tracker:
         self._model, self._link, self.habits = model, model.link, Habits(model.link)
         self.route: deque[list[float]] = deque(maxlen=model.route.history if model.route else 0)
         self._forget()
-        self._trusting, self._open_until = False, 0
+        self._trusting, self._doubting, self._open_until = False, False, 0
+        self._knows_area = bool(not model.moving or model.route or model.subspace is not None)
 
     def _forget(self) -> None:
         self.accounts = [Account(0.0, {})]
@@ -59,6 +60,10 @@ class Tracker:
         self._forget()
         self._trusting = True
 
+    def doubt_next(self) -> None:
+        """Follow the next sender as unverified, since training cannot vouch for any."""
+        self._doubting = True
+
     def forget_phase(self) -> None:
         self.habits.landmarks.clear()
         self.accounts = [
@@ -73,8 +78,11 @@ class Tracker:
         """``long_gap``: nobody has been heard for so long that the room may have changed."""
         best = self.accounts[0]
         if self._trusting:
-            self._trusting = False
+            self._trusting = self._doubting = False
             return self._begin(now, 0, 0.0)
+        if self._doubting or (long_gap and not best.own and not self._knows_area):
+            self._doubting = False
+            return self._begin_unverified(now, ambiguous=True)
         if (not best.own or (self.unverified and not self.ambiguous)) and self._is_trained(familiarity):
             self._forget()
             shape, changed = familiarity.nearest
@@ -129,7 +137,7 @@ class Tracker:
         assert latest
         if not attacked and self._ratio(latest, now, now.clock - latest.clock, WAVEFRONT) <= 1:
             self.forget_phase()  # the receiver may have shifted it
-        if attacked and self._model.moving:
+        if (attacked and self._model.moving) or (long_gap and not self._knows_area):
             return self._begin_unverified(now, ambiguous=True)
         outcome = self._weigh(now, familiarity)
         if long_gap and (outcome.reason == "jump" or not familiarity.is_likely()):
@@ -192,8 +200,7 @@ class Tracker:
         model, position = self._model, now.features.values[X:]
         if model.route and self.route and not np.isnan(position).any():
             return float(np.abs(model.route.miss(self.route, now.clock, position)).max())
-        knows_area = not model.moving or model.route or model.subspace is not None
-        return math.inf if knows_area and not familiarity.is_likely() else 0.0
+        return math.inf if self._knows_area and not familiarity.is_likely() else 0.0
 
     def _outcome(self, now: Sighting) -> Outcome:
         best = self.accounts[0]
