@@ -175,3 +175,14 @@ def test_windows_that_cross_a_block_of_time_leave_something_to_train_on(tmp_path
     for seed in range(4):
         train, held_out = dataset.split(seed=seed)
         assert len(train) and not len(held_out)
+
+
+def test_a_burst_stays_on_one_side_if_only_one_sensor_has_utc(tmp_path):
+    for sensor, origin_s in (("a", UTC_S), ("b", 0)):
+        with DatasetWriter(tmp_path / sensor) as writer:
+            for start_s in range(60):
+                window = window_at(start_s, utc_s=origin_s + start_s if origin_s else np.nan)
+                first_s = origin_s + start_s // 3 * 3
+                writer.add(Example(window, "pulse"), (first_s, first_s + 3))
+    groups = Dataset(tmp_path / "a", tmp_path / "b").groups
+    assert groups[:60].tolist() == groups[60:].tolist() and len(set(groups)) == 20

@@ -27,7 +27,7 @@ from .split import Indices, assign_groups, hold_out
 _ENTRY = np.dtype(
     [
         *((name, "u4") for name in ("shard", "line_at", "crc", "label", "named_group")),
-        *((name, "f8") for name in ("start_s", "burst_start_s", "burst_end_s")),
+        *((name, "f8") for name in ("origin_s", "start_s", "burst_start_s", "burst_end_s")),
         ("straddles", "?"),
     ]
 )
@@ -233,6 +233,7 @@ class Dataset:
         return (
             self._labels.setdefault(line["label"], len(self._labels)),
             0 if group is None else zlib.crc32(str(group).encode(errors="replace")) or 1,
+            settings.get("utc_s", math.nan) - settings.get("start_s", 0),
             settings.get("utc_s", settings.get("start_s", 0)),
             *line.get("burst", (math.nan, math.nan)),
             bool(line.get("straddles")),

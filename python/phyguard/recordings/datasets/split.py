@@ -18,8 +18,12 @@ def assign_groups(entries: NDArray, label_ids: Indices, window_s: float) -> tupl
     """Return the group in which each window starts, and the one in which it ends.
 
     Times are UTC or else count from a recording's start. Recordings of the second kind may have been made
-    side by side, so they are taken to be. Bursts of one label that overlap are one group.
+    beside each other and beside the earliest of the first kind, so they are taken to be. Bursts of one label that
+    overlap are one group.
     """
+    entries, has_utc = entries.copy(), ~np.isnan(entries["origin_s"])
+    for name in ("start_s", "burst_start_s", "burst_end_s") if has_utc.any() else ():
+        entries[name][~has_utc] += entries["origin_s"][has_utc].min()
     groups, ends = (
         _BLOCK + np.floor((entries["start_s"] + offset_s) / BLOCK_S).astype(np.int64)
         for offset_s in (_TOUCHING_S, window_s - _TOUCHING_S)
