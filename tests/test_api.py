@@ -128,3 +128,21 @@ def test_the_notebook_runs_without_gnu_radio(tmp_path):
     printed = subprocess.check_output([sys.executable, "-c", before + code], cwd=tmp_path, text=True)
     assert [line.split()[0] for line in printed.splitlines() if " from " in line] == ["single_tone", "sweep"]
     assert "['ok', 'degraded']" in printed and "spoofed: 0 of the first 100, 100 of the rest" in printed
+
+
+def test_a_verdict_notes_the_alert_that_raised_its_event(verdicts):
+    (alert,) = [verdict["alert"] for verdict in verdicts if "alert" in verdict]
+    event = verdicts.events[0]
+    assert alert == {"start": event["start"], "end": event["raised"], "label": "single_tone"}
+
+
+@pytest.mark.parametrize("step_ms", [1, 100, 1000])
+def test_a_kpi_log_in_milliseconds_from_0_is_not_taken_for_seconds(samples, tmp_path, step_ms):
+    rows = "".join(f"{time_ms},{20 + time_ms / 1000}\n" for time_ms in range(0, 3001, step_ms))
+    (tmp_path / "bare.csv").write_text("time,snr_db\n" + rows)
+    with pytest.raises(phyguard.InputError, match="time=time:ms"):
+        phyguard.detect(samples, RATE, kpis=tmp_path / "bare.csv")
+    for unit, snr_db in (("ms", 22.7), ("s", 20)):
+        kpis = phyguard.read_log(tmp_path / "bare.csv", {"time": f"time:{unit}"})
+        found = [verdict["kpi"] for verdict in phyguard.detect(samples, RATE, kpis=kpis) if verdict["kpi"]]
+        assert found[-1]["snr_db"] == pytest.approx(snr_db, abs=0.35)

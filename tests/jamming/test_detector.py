@@ -258,3 +258,24 @@ def test_kpis_alone_give_unknown_only_when_they_point_to_interference(blind, cha
         )
     assert verdict["link"] == link and verdict["interferers"] == []
     assert verdict["label"] == ("unknown" if jammed else "no_data" if blind else "benign")
+
+
+def labels_at_snr(folder, snr_db, *starts_s):
+    detector, (window,) = Detector(MODEL, keep=folder), windows(floor(0.5), RATE)
+    kpi = np.full_like(window.kpi, np.nan)
+    kpi[:, INDEX["snr_db"]], kpi[:, INDEX["rsrp_dbm"]] = snr_db, -80
+    labels = [detector.judge(replace(window, start_s=at, kpi=kpi))["label"] for at in starts_s]
+    detector.close()
+    return labels
+
+
+def test_a_jammer_that_only_kpis_show_is_found_after_a_short_restart(tmp_path, monkeypatch):
+    assert set(labels_at_snr(tmp_path, 26, *np.arange(10) / 2)) == {"benign"}
+    assert labels_at_snr(tmp_path, 6, 0, 0.5) == ["unknown"] * 2
+    # A lasting change still becomes the baseline.
+    assert labels_at_snr(tmp_path, 6, 0, 3600, 3600.5, 3601) == ["unknown"] + ["benign"] * 3
+    monkeypatch.setattr("time.time", lambda: 4e9)
+    assert labels_at_snr(tmp_path, -10, 0, 0.5) == ["benign"] * 2
+    next(tmp_path.glob("*.link")).write_text("{}")
+    with pytest.raises(InputError, match="link is damaged"):
+        labels_at_snr(tmp_path, 26, 0)

@@ -6,6 +6,7 @@ from air import carrier, noise
 from gnuradio.phyguard.core.errors import InputError
 from gnuradio.phyguard.core.events import EventTracker
 from gnuradio.phyguard.jamming.detector import Detector
+from gnuradio.phyguard.jamming.sites import Site
 from gnuradio.phyguard.jamming.synchronizer import Synchronizer
 from gnuradio.phyguard.jamming.waterfall import Waterfall
 from gnuradio.phyguard.models.model import Model
@@ -31,10 +32,10 @@ def link_on(*stays, level=10):
     return sum(symbols * carrier(len(TIME_S), hz / RATE) * during(*span) for hz, *span in stays)
 
 
-def judged(model, signal, told=(), hop_s=0.5):
+def judged(model, signal, told=(), hop_s=0.5, **options):
     """Return the verdicts and events. ``told`` gives each time from which the detector knows an offset."""
     samples = 0.003 * (noise(np.random.default_rng(0), len(TIME_S)) + signal + 0.5)
-    detector, tracker, told, verdicts, events = Detector(model), EventTracker(), list(told), [], []
+    detector, tracker, told, verdicts, events = Detector(model, **options), EventTracker(), list(told), [], []
     for window in Synchronizer(0.5, hop_s, early=True).push(Waterfall(RATE).push(samples)):
         while told and told[0][0] < window.end_s:
             detector.set_link(told.pop(0)[1], WIDTH_HZ)
@@ -43,6 +44,7 @@ def judged(model, signal, told=(), hop_s=0.5):
             events += tracker.update(verdicts[-1])
         elif alert := detector.alert(window):
             events += tracker.alert(alert)
+    detector.close()
     return verdicts, [event for event in events + tracker.finish() if event["event"] == "end"]
 
 
@@ -91,3 +93,20 @@ def test_a_burst_that_follows_another_starts_on_time(model, second, gap_s, hop_s
     assert [event["start"] for event in events] == pytest.approx(
         [1.53, np.ceil(2 * start_s) / 2 if hidden else start_s], abs=0.03
     )
+
+
+def test_a_profile_follows_the_link_to_another_channel(model, tmp_path):
+    judged(model, link_on((-120e3, 0, 5)), [(0, -120e3)], keep=tmp_path)
+    site = Site.load(next(tmp_path.iterdir()))
+    jammer = 5 * noise(np.random.default_rng(1), len(TIME_S), -120e3 / RATE, WIDTH_HZ / RATE) * during(3, 5)
+    verdicts, _ = judged(model, link_on((130e3, 0, 5)) + jammer, [(0, 130e3)], site=site)
+    assert [verdict["jammed"] for verdict in verdicts] == [False] * 6 + [True] * 4
+
+
+@pytest.mark.parametrize("hop_s", [0.5, 0.1])
+@pytest.mark.parametrize(("start_s", "end_s"), [(2.955, 3.045), (2.85, 3.15), (2.2, 3.62)])
+def test_a_burst_is_timed_and_a_glitch_across_two_windows_is_no_event(model, start_s, end_s, hop_s):
+    verdicts, events = judged(model, 10 * carrier(len(TIME_S), 0.2) * during(start_s, end_s), hop_s=hop_s)
+    assert sum(verdict["jammed"] for verdict in verdicts) >= 2
+    times_s = [event[edge] for event in events for edge in ("start", "end")]
+    assert times_s == pytest.approx([start_s, end_s] * (end_s - start_s > 0.1), abs=0.01)

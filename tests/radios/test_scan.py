@@ -45,7 +45,7 @@ def test_a_jammer_raises_an_event_for_its_channel_alone(standin, tmp_path, drive
     )  # a slow host looks like them, without timestamps
     capture = open_recording(next((tmp_path / "iq").glob("*.sigmf-meta")))
     levels = abs(capture.read())
-    silent = int((levels > 0).argmax())  # its first row may begin while the radio still settles
+    silent = int((levels > 0).argmax())  # an overflow puts off the stand-in's silence after a retune
     assert capture.frequency_hz == 1.01e9 and silent < 0.002 * capture.rate_hz
     assert levels[silent:].min() > 0.1
 

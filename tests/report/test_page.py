@@ -302,3 +302,19 @@ def test_a_scan_has_a_lane_and_a_row_for_each_channel(cli, tmp_path):
     ]
     brightest = spectrogram[:, 100:, 1].argmax(axis=0) / len(spectrogram)
     assert brightest == pytest.approx(np.full(len(brightest), 0.4 / 3), abs=0.01)
+
+
+def test_events_in_utc_start_at_their_onset_and_an_alert_is_one(tmp_path):
+    verdicts = jamming_verdicts([(1.2, 2.8, "pulse"), (6.1, 6.3, "wideband")], 10)
+    verdicts[2]["onset"], verdicts[5]["ceased"], verdicts[3]["onset"] = 1.2, 2.8, "soon"
+    verdicts[12] |= {"alert": {"start": 6.1, "end": 6.22, "label": "wideband"}, "ceased": 6.3}
+    (history,), _ = read_logs([save(tmp_path / "log", verdicts)])
+    times_s = [time - START_UTC_S for event in history.events for time in event[:2]]
+    assert times_s == pytest.approx([1.2, 2.8, 6.1, 6.3], abs=1e-5)
+
+
+def test_kpis_of_your_own_are_plotted(tmp_path):
+    verdicts = [verdict | {"kpi": {"evm": 0.1, HOSTILE: 1}} for verdict in jamming_verdicts([], 3)]
+    write_report(tmp_path / "page.html", [save(tmp_path / "log", verdicts)])
+    page = Page(tmp_path / "page.html")
+    assert "evm" in page.text and "alert(1)" not in page.text

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _FIRST = ("start", "end", "label", "jammed", "p_jammed", "confidence")
-_NESTED = ("interference", "interferers", "probabilities", "kpi")
+_NESTED = ("interference", "interferers", "probabilities", "kpi", "alert")
 
 
 class Verdicts(list[JammingVerdict]):

@@ -25,11 +25,21 @@ class Interferer(Interference):
     label: str
 
 
+class Alert(TypedDict):
+    """What a verdict notes of an alert."""
+
+    start: float
+    end: float
+    label: str
+
+
 class _AddedByClassifier(TypedDict, total=False):
     sensor: str | None
     release: int | None  # with a model store
     visits: int  # to the channel that the window holds, once the radio has been retuned
     onset: float  # when the first interferer came on, if the window shows that
+    ceased: float  # when the only interferer went off, likewise
+    alert: Alert  # the first on this channel since the verdict before
     on_link: bool  # whether the jamming touches the user's link, if the detector was told where that is
     latency_ms: float  # this and the next two only live
     shed: int

@@ -3,11 +3,12 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 from ..core.errors import InputError
 from ..core.files import PathLike
 from ..core.log import log
-from ..core.records import JammingVerdict
+from ..core.records import Alert, JammingVerdict
 from ..core.units import format_hz, format_rough_hz
 from ..kpi.baseline import LinkFinding
 from ..models.labels import BENIGN
@@ -51,6 +52,7 @@ class Detector:
         self._accepting = self._told_of_link = False
         self._corrections: deque[Callable[[], None]] = deque()
         self._alerted_s = -1.0
+        self._unreported: WeakKeyDictionary[Background, Alert] = WeakKeyDictionary()
         self.latest: Assessment | None = None
         self._gain_step_db = 0.0
         self._own_link: OwnLink | None = None
@@ -124,7 +126,10 @@ class Detector:
         if self._learns and not found.jammed:
             background.link.learn(window.kpi, window.start_s, end_s, window.own_kpis)
         self.latest = found
-        return self._verdict(window, found)
+        verdict = self._verdict(window, found)
+        if alert := self._unreported.pop(background, None):
+            verdict["alert"] = alert
+        return verdict
 
     def alert(self, window: Window) -> JammingVerdict | None:
         """Judge an early window. Return an alert only if its signals leave no doubt, and once for each change."""
@@ -144,6 +149,7 @@ class Detector:
         self._alerted_s = window.start_s
         assert found.levels
         end_s = round(window.start_s + (int(found.levels.at[-1]) + 1) * window.row_s, 9)
+        self._unreported.setdefault(background, {"start": window.start_s, "end": end_s, "label": found.label})
         return {**self._verdict(window, found), "end": end_s}
 
     def profile_for(self, window: Window) -> SiteProfile | None:
@@ -204,7 +210,7 @@ class Detector:
             if link:
                 if self.latest is None:  # later on, a link may well hop out of the band
                     link.check(window.rate_hz)
-                background.profile = background.own_link.follow(link, window, background.profile)
+                background.follow_link(link, window)
         return background
 
     def _tell_of_link(self, window: Window, found: Assessment) -> None:

@@ -9,8 +9,8 @@ from ..models.labels import BENIGN
 from ..models.model import Model
 from .evidence.assessment import Assessment, assess
 from .evidence.weighing import Suspect
+from .extent import extent_of
 from .levels import MEAN
-from .onset_time import onset_s
 from .site import SiteProfile
 from .window import CELLS, Window, cell_offsets
 
@@ -45,8 +45,12 @@ def verdict_of(window: Window, model: Model, found: Assessment) -> JammingVerdic
         "gain_db": None if math.isnan(window.gain_db) else window.gain_db,
         "kpi": latest_kpis(window) or None,
     }
-    if levels and interferers and (onset := onset_s(window, levels, found.interferers[0][1].signal)):
-        verdict["onset"] = onset
+    if levels and interferers:
+        onset_s, ceased_s = extent_of(window, levels, found.interferers[0][1].signal)
+        if onset_s:
+            verdict["onset"] = onset_s
+        if ceased_s and len(interferers) == 1:
+            verdict["ceased"] = ceased_s
     if window.visits:
         verdict["visits"] = window.visits
     return verdict

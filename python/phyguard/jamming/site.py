@@ -45,6 +45,8 @@ class SiteProfile:
     """For each cell, the sum of what it is known to hold; None where no one looked."""
     allowed_db: NDArray[np.float32] | None = None
     """How far ``highest_db`` may follow a drift, if it is learned while running."""
+    link_offset_hz: float | None = None
+    """Where the user's link lies in it, if they have said so."""
 
     def holds(self, occupant: int) -> NDArray[np.bool_]:
         return np.zeros(CELLS, bool) if self.occupants is None else self.occupants & occupant > 0
@@ -124,9 +126,9 @@ class SiteProfile:
         damaged = _damaged(path)
         try:
             values = [np.array(document[item.name], float) for item in fields(cls)[:_REQUIRED]]
-            occupants, allowed_db = (
+            occupants, allowed_db, link_hz = (
                 np.array(document[name], float).reshape(shape) if name in document else None
-                for name, shape in (("occupants", CELLS), ("allowed_db", (8, CELLS)))
+                for name, shape in (("occupants", CELLS), ("allowed_db", (8, CELLS)), ("link_offset_hz", ()))
             )
         except DAMAGE as error:
             raise damaged from error
@@ -140,6 +142,7 @@ class SiteProfile:
             (values[9] >= 0) & (values[9] < 1e9),
             occupants is None or np.isin(occupants, range(256)),
             allowed_db is None or np.abs(allowed_db) <= 400,
+            link_hz is None or np.abs(link_hz) < 1e12,
         )
         if not all(map(np.all, in_range)) or np.isinf(values[:4]).any():
             raise damaged
@@ -148,6 +151,7 @@ class SiteProfile:
             cls(rate_hz, int(fft_size), *rest),  # type: ignore[arg-type]
             occupants=None if occupants is None else occupants.astype(np.uint8),
             allowed_db=None if allowed_db is None else allowed_db.astype(np.float32),
+            link_offset_hz=None if link_hz is None else float(link_hz),
         )
 
 

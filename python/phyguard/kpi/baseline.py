@@ -1,30 +1,29 @@
 """Judges a link's KPIs against its own past."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .own import OwnKpis
+from .past import Past, quantiles
 from .schema import INDEX, NAMES
 from .signs import DEGRADATION, INTERFERENCE, MEASURES, ZERO_IS_UNKNOWN, Sign, measures
 
 _SPREADS = 6.0  # a rise counts from this many of the measure's standard deviations
 _READING_S = 0.24  # at most one reading is kept in this time, however far windows overlap
-_READINGS = 240
-_SWING_READINGS = 8
-_DRIFT_DB_PER_S = 0.1 / 60
 _PATIENCE_S = 120.0
 _YIELD_DB_PER_S = 0.5 / 60
 _SETTLE_S = 30.0
 _FAST_REPORTS_PER_S = 2.5
 _CLEAR_SNR_DB = 25.0
+_KEPT = ("channel_hz", "seen_s", "reports")
 _LINK_UP, _CHANNEL = INDEX["link_up"], INDEX["channel_hz"]
 _ZERO_IS_UNKNOWN = np.isin(NAMES, ZERO_IS_UNKNOWN)
 _DB_PER_UNIT = {"busy_without_frames": 10.0}  # so that a share drifts and yields as a level does
-_ANCHORED = {sign.measure for sign in INTERFERENCE}
 _SCALE = np.array([_DB_PER_UNIT.get(name, 1.0) for name in MEASURES])
 
 
@@ -55,12 +54,37 @@ class LinkBaseline:
 
     def accept(self) -> None:
         """Take the present state as normal: the baseline starts afresh with the next window learned."""
-        self._past = _Past(MEASURES, _SCALE)
-        self._own_past = _Past(())
+        self._past = Past(MEASURES, _SCALE)
+        self._own_past = Past(())
         self._channel_hz = self._learned_s = self._read_s = math.nan
         self._hop_s = math.inf
         self._alarmed_s = 0.0  # time left unlearned since the link last looked normal
         self._seen_s = self._reports = 0.0
+
+    @property
+    def has_learned(self) -> bool:
+        return any(
+            math.isfinite(level) for past in (self._past, self._own_past) for level in past.recent.values()
+        )
+
+    def state(self) -> dict[str, Any]:
+        """Return what has been learned as plain values, for ``resume``."""
+        pasts = {"measures": self._past.state(), "own": self._own_past.state()}
+        return pasts | {name: float(getattr(self, f"_{name}")) for name in _KEPT}
+
+    def resume(self, state: Mapping[str, Any]) -> None:
+        """Go on from a ``state``. One that is damaged raises one of ``core.errors.DAMAGE``, and changes nothing."""
+        numbers = {name: math.nan if state[name] is None else float(state[name]) for name in _KEPT}
+        past, own_past = Past(MEASURES, _SCALE), Past(tuple(state["own"]))
+        past.resume(state["measures"])
+        own_past.resume(state["own"])
+        self._past, self._own_past = past, own_past
+        self._learned_s, self._hop_s = (
+            0.0,
+            _READING_S,
+        )  # so that it yields, if the link changed during the break
+        for name, value in numbers.items():
+            setattr(self, f"_{name}", value)
 
     def judge(self, kpi: NDArray, start_s: float, end_s: float, own: OwnKpis = ()) -> LinkFinding:
         """Return the finding for a window, and change nothing."""
@@ -111,7 +135,7 @@ class LinkBaseline:
         self._past.add(reading, math.inf if self._doubt_db() else since_s)
         if own:
             if self._own_past.names != (names := tuple(each.name for each in own)):
-                self._own_past = _Past(names)
+                self._own_past = Past(names)
             self._own_past.add(np.array(values[0][len(NAMES) :]) * [each.sign for each in own], math.inf)
 
     def _own_harm(self, own: OwnKpis, typical: list[float], newest: list[float]) -> tuple[float, str | None]:
@@ -160,58 +184,6 @@ class LinkBaseline:
         return best, reason
 
 
-class _Past:
-    """The last readings of each measure.
-
-    Attributes:
-        recent: their median.
-        level: the same, but it rises only as fast as a benign drift, so a creeping jammer leaves it behind.
-        spread: a standard deviation, from falls alone. Interference only raises a measure, so cannot widen it.
-    """
-
-    def __init__(self, names: tuple[str, ...], scale: NDArray | float = 1.0) -> None:
-        self.names, self._scale = names, scale
-        self._readings = np.full((len(names), _READINGS), np.nan)
-        self._level = self._spread = self._recent = self._readings[:, 0].copy()
-        self._publish()
-
-    def rise(self, sign: Sign, now: dict[str, float]) -> float:
-        if sign.measure not in _ANCHORED:
-            return now[sign.measure] - self.recent[sign.measure]
-        rise = now[sign.measure] - self.level[sign.measure]
-        return min(rise, now[sign.quality] - self.level[sign.quality]) if sign.quality else rise
-
-    def add(self, reading: NDArray, since_s: float) -> None:
-        known, readings = np.isfinite(reading), self._readings
-        readings[known] = np.column_stack([readings[known, 1:], reading[known]])
-        low, self._recent = _quantiles(readings, 0.05, 0.5)
-        (swing,) = _quantiles(readings[:, :-_SWING_READINGS] - readings[:, _SWING_READINGS:], 0.8)
-        # A link that swings widely also wanders widely.
-        drift = _DRIFT_DB_PER_S * np.fmax(1.0, 2.5 * (self._scale * self._spread) ** 2) / self._scale
-        self._level = np.fmin(self._recent, self._level + drift * since_s)
-        # The divisors make each a Gaussian's standard deviation.
-        self._spread = np.fmax(np.fmax((self._level - low) / 1.64, swing / 1.19), 0.0)
-        self._publish()
-
-    def move_to(self, reading: NDArray) -> None:
-        """Make a reading the usual one, and keep the spread."""
-        self._readings += np.nan_to_num(reading - self._recent)[:, None]
-        self._level = np.where(np.isnan(reading), self._level, reading)
-
-    def _publish(self) -> None:
-        self.level, self.spread, self.recent = (
-            dict(zip(self.names, each.tolist(), strict=True))
-            for each in (self._level, self._spread, self._recent)
-        )
-
-
-def _quantiles(rows: NDArray, *shares: float) -> list[NDArray]:
-    """Return quantiles of each row without its NaNs, some thirty times faster than ``np.nanquantile``."""
-    ordered, last = np.sort(rows), rows.shape[1] - 1 - np.isnan(rows).sum(axis=1)
-    each = np.arange(len(rows))
-    return [ordered[each, (share * last).astype(int)] for share in shares]
-
-
 def _typical_and_newest(kpi: NDArray) -> tuple[list[float], list[float]] | None:
     """Return each KPI's median over the window's later half, and its last value; None if there are none."""
     later = kpi[len(kpi) // 2 :]
@@ -221,7 +193,7 @@ def _typical_and_newest(kpi: NDArray) -> tuple[list[float], list[float]] | None:
     newest = later[len(later) - 1 - known[::-1].argmax(axis=0), np.arange(later.shape[1])]
     # The way to a 0 that means "no reading" is interpolated too, and is no reading either.
     # If that 0 came during the last step, the step's mean is only near it.
-    (typical,) = _quantiles(later.T, 0.5)
+    (typical,) = quantiles(later.T, 0.5)
     near_zero = np.abs(newest) <= np.abs(typical - newest) / max(8, len(later) / 2)
     zero = np.flatnonzero(_ZERO_IS_UNKNOWN & near_zero[: len(NAMES)])
     typical[zero] = newest[zero] = 0

@@ -11,7 +11,8 @@ from .schema import NAMES
 MOST_OWN = 8
 MEANING = "the user's own"
 """Marks such a KPI in a model's description."""
-_FORM = re.compile(r"([a-z][a-z0-9_]{0,31})(?::([+-])(\d*\.?\d+(?:e[+-]?\d+)?)?)?")
+_NAME = "[a-z][a-z0-9_]{0,31}"
+_FORM = re.compile(rf"({_NAME})(?::([+-])(\d*\.?\d+(?:e[+-]?\d+)?)?)?")
 _LEAST_DB, _LEAST_SHARE, _LEAST = 3.0, 0.5, 1e-3
 
 
@@ -55,6 +56,10 @@ def own_kpis_from(declared: Declared) -> OwnKpis:
     if len(found) > MOST_OWN:
         raise InputError(f"there are {len(found)} KPIs of your own, and the limit is {MOST_OWN}")
     return tuple(found.values())
+
+
+def is_own_name(name: str) -> bool:
+    return bool(re.fullmatch(_NAME, name))
 
 
 def names_with(own: OwnKpis) -> tuple[str, ...]:

@@ -78,6 +78,8 @@ class KpiLog:
     values: NDArray[np.float64]
     """Samples × ``names``, NaN where missing."""
     own: "OwnKpis" = ()
+    unitless_column: str = ""
+    """The file's column of times, if it states no unit."""
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -12,7 +12,8 @@ from matplotlib import dates, ticker
 from numpy.typing import NDArray
 
 from ..models.labels import NO_DATA
-from .history import SECONDS, UTC, SensorHistory
+from .fields import SECONDS, UTC
+from .history import SensorHistory
 from .markup import Child, tag
 from .series import Series
 

@@ -1,9 +1,8 @@
 """One sensor's verdicts as columns on one time axis, with the events that they make."""
 
 import heapq
+import itertools
 import math
-import reprlib
-import sys
 from array import array
 from collections import Counter
 from dataclasses import dataclass, field
@@ -13,19 +12,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.channels import MOST_CHANNELS, channel_of
-from ..core.clock import EPOCH_LIKE_S, parse_utc
-from ..core.errors import InputError, PhyGuardError
+from ..core.errors import PhyGuardError
 from ..core.events import EventTracker, episode
-from ..core.records import Event, Verdict
+from ..core.records import Event, JammingVerdict, Verdict
 from ..core.spool import Spool
+from ..kpi.own import MOST_OWN, is_own_name
 from ..kpi.schema import INDEX
-from ..models.labels import BENIGN, NO_DATA, UNKNOWN, likeliest_jammer
+from ..models.labels import BENIGN, NO_DATA
 from ..recordings.datasets.schedule import MOST_LABELS
-from ..tables.cells import LATEST_S
+from .fields import JAMMING, SNAPSHOTS, SPOOFING, UTC, number, shift_jamming, suspicion, text, utc_of
 from .series import Series, extend
 
-JAMMING, SPOOFING = "jamming", "spoofing"
-UTC, SECONDS, SNAPSHOTS = "UTC", "seconds", "snapshots"
 CLEAR = {JAMMING: BENIGN, SPOOFING: "genuine"}
 MOST_EVENTS, MOST_ROWS = 1000, 200
 """How many events a page lists, and how many rows for each sensor in its other tables."""
@@ -37,62 +34,6 @@ _MEASURED = {
 _SETTINGS = ("model", "frequency_hz", "rate_hz", "gain_db")
 _RESYNC_S = 10.0
 """Reading UTC text is slow, and the stream's clock keeps step with it for far longer than this."""
-
-
-def number(value: Any) -> float | None:
-    """Return a finite number as it is, and None for anything else that a log may hold."""
-    return value if type(value) in (int, float) and abs(value) < 1e30 else None
-
-
-def text(value: Any, most: int = 200) -> str:
-    """Return anything that a log may hold as text of a bounded length."""
-    return value[:most] if type(value) is str else reprlib.repr(value)
-
-
-def utc_of(record: dict[str, Any]) -> float:
-    """Return the epoch seconds of a record's ``utc``, or raise ``InputError``."""
-    if 0 <= (time_s := parse_utc(text(record.get("utc")))) < LATEST_S:
-        return time_s
-    raise InputError("the time is out of range")
-
-
-def stamp_of(verdict: dict[str, Any]) -> tuple[str, str, float, float, float] | None:
-    """Return a verdict's chain, clock, start, end and place in its run; None if it is no verdict."""
-    start, end = number(verdict.get("start")), number(verdict.get("end"))
-    if verdict.get("jammed", "") in (True, False, None) and start is not None and end is not None:
-        return (
-            (JAMMING, UTC if verdict.get("utc") else SECONDS, start, end, end)
-            if 0 <= start < end < LATEST_S
-            else None
-        )
-    index, time_s = number(verdict.get("index")), number(verdict.get("time"))
-    if (
-        verdict.get("spoofed", "") not in (True, False, None)
-        or index is None
-        or abs(index) > 1e12
-        or not 0 <= (time_s or 0) < LATEST_S
-    ):
-        return None
-    if time_s is None:
-        time_s = utc_of(verdict) if verdict.get("utc") else None
-    if time_s is None:
-        return SPOOFING, SNAPSHOTS, index, index, index
-    return SPOOFING, UTC if verdict.get("utc") or time_s > EPOCH_LIKE_S else SECONDS, time_s, time_s, index
-
-
-def _suspicion(chain: str, verdict: dict[str, Any]) -> tuple[float, str]:
-    """Return a verdict's score, which rises towards an alarm, and the label that an alarm would have."""
-    if chain == SPOOFING:
-        score, threshold = number(verdict.get("score")), number(verdict.get("threshold"))
-        return math.nan if score is None or threshold is None or verdict[
-            "spoofed"
-        ] is None else threshold - score, "spoofed"
-    if (score := number(verdict.get("p_jammed"))) is None:
-        return math.nan, UNKNOWN
-    try:
-        return score, sys.intern(text(likeliest_jammer(verdict.get("probabilities") or {})))
-    except (TypeError, AttributeError, IndexError):
-        return score, UNKNOWN
 
 
 @dataclass
@@ -187,9 +128,10 @@ class SensorHistory:
         if shed := verdict.get("shed"):
             self._shed_now = int(number(shed) or self._shed_now)
 
+        alert = None
         if self.chain == JAMMING:
             alarm, label = verdict["jammed"], verdict.get("label") or "unknown"
-            verdict["start"], verdict["end"] = start, end
+            alert = shift_jamming(verdict, self._offset_s)
         else:
             alarm, label = verdict["spoofed"], "spoofed"
             verdict["time"] = None if self.clock == SNAPSHOTS else start
@@ -199,7 +141,7 @@ class SensorHistory:
                 f"{self.name} has more than {MOST_LABELS} labels: is its log one of verdicts?"
             )
         self._labels.append(code)
-        score, likeliest = _suspicion(self.chain, verdict)
+        score, likeliest = suspicion(self.chain, verdict)
         self._scores.append(score)
         self._likeliest.append(likeliest)
         self._starts.append(start)
@@ -225,6 +167,9 @@ class SensorHistory:
             verdict["interference"] = (
                 {k: number(v) for k, v in found.items()} if isinstance(found, dict) else None
             )
+        if alert:
+            tuning = {"frequency_hz": self._tuning[0], "rate_hz": self._tuning[1]}
+            self._keep(self._tracker.alert(cast(JammingVerdict, alert | tuning)))
         if events := self._tracker.update(cast(Verdict, verdict)):
             self._keep(events)
 
@@ -288,10 +233,9 @@ class SensorHistory:
         if self._kpi_rows:
             tables = {names: _floats(rows, 1 + len(names)) for names, rows in self._kpi_rows.items()}
             ends = np.concatenate([table[:, 0] for table in tables.values()])
-            columns, at = (
-                {name: np.full(len(ends), np.nan) for name in INDEX.keys() & set().union(*tables)},
-                0,
-            )
+            logged = dict.fromkeys([*self.kpis, *itertools.chain(*tables)])
+            own = [name for name in logged if name not in INDEX and is_own_name(name)][:MOST_OWN]
+            columns, at = {name: np.full(len(ends), np.nan) for name in (*INDEX.keys() & logged, *own)}, 0
             for names, table in tables.items():
                 for name in columns.keys() & names:
                     columns[name][at : at + len(table)] = table[:, 1 + names.index(name)]

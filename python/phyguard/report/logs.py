@@ -15,7 +15,8 @@ from ..core.errors import InputError, PhyGuardError
 from ..core.files import PathLike
 from ..core.spool import Slot, Spool
 from ..core.text import in_lines, text_chunks
-from .history import UTC, SensorHistory, number, stamp_of, text, utc_of
+from .fields import UTC, number, stamp_of, text, utc_of
+from .history import SensorHistory
 
 MOST_LANES = 1000
 """A lane is a sensor's chain, or a run of it that cannot share a time axis with the others."""

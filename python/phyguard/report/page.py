@@ -19,7 +19,8 @@ from ..recordings.iq import Recording, open_recording
 from ..recordings.iq.sigmf.names import is_sigmf
 from . import tables
 from .band import band_section
-from .history import JAMMING, SensorHistory
+from .fields import JAMMING
+from .history import SensorHistory
 from .lab.files import check_files, write_files
 from .lab.options import LabOptions
 from .lab.section import curves_section

@@ -10,10 +10,12 @@ import numpy as np
 from ..core.errors import InputError
 from ..core.units import format_hz
 from ..kpi.logs.replay import LogReplay
-from ..kpi.schema import HOLD_S, SCHEMA, KpiLog
+from ..kpi.own import MEANING
+from ..kpi.schema import HOLD_S, NAMES, SCHEMA, KpiLog
 from ..recordings.iq import Recording
 from .charts import Panel, Span, format_time, swatch
-from .history import JAMMING, SNAPSHOTS, UTC, SensorHistory
+from .fields import JAMMING, SNAPSHOTS, UTC
+from .history import SensorHistory
 from .markup import quiet, tag
 from .series import Series, extend
 from .tables import Listed, format_duration, longest
@@ -157,11 +159,10 @@ class Plots:
                     panel.add_series(
                         name, [history.series[key] for key in keys if key in history.series], shading
                     )
-            for kpi in SCHEMA:
-                if kpi.name in history.kpis:
-                    panel.add_series(
-                        tag("code", kpi.name, title=kpi.meaning), [history.kpis[kpi.name]], shading
-                    )
+            own = dict.fromkeys(sorted(history.kpis.keys() - NAMES), MEANING)
+            for name, meaning in ({kpi.name: kpi.meaning for kpi in SCHEMA} | own).items():
+                if name in history.kpis:
+                    panel.add_series(tag("code", name, title=meaning), [history.kpis[name]], shading)
             heading = tag("h3", f"{history.name} ({history.chain})", id=f"sensor-{place}")
             parts += [heading, panel.element(), quiet(_HOW_TO_READ + scale)]
         return parts

@@ -14,7 +14,8 @@ from ..recordings.datasets.layout import SETTINGS
 from ..recordings.datasets.schedule import Entry, JammerSchedule
 from .charts import Span, format_time, swatch
 from .confusion import Confusion
-from .history import CLEAR, JAMMING, MOST_ROWS, SNAPSHOTS, SPOOFING, UTC, SensorHistory
+from .fields import JAMMING, SNAPSHOTS, SPOOFING, UTC
+from .history import CLEAR, MOST_ROWS, SensorHistory
 from .lab.delays import EARLIER, Detection, detections_in
 from .lab.judged import Judged, inner_times, trials_of
 from .lab.options import LabOptions

@@ -10,7 +10,8 @@ from ..core.records import Event
 from ..core.units import format_hz, format_rough_hz
 from ..models.labels import NO_DATA
 from .charts import format_time, swatch
-from .history import JAMMING, MOST_EVENTS, SNAPSHOTS, PlacedEvent, SensorHistory, number
+from .fields import JAMMING, SNAPSHOTS, number
+from .history import MOST_EVENTS, PlacedEvent, SensorHistory
 from .markup import Child, quiet, table, tag
 
 Listed = tuple[int, SensorHistory, PlacedEvent]

@@ -22,7 +22,6 @@ class _Episode(Generic[V]):
     """The alarming verdicts of one event. ``start`` and ``end`` are stream seconds, or None without times."""
 
     _CHAIN: str
-    _END_KEY: str
     _KIND_KEY: str
 
     def __init__(self, first: V, start: float | None) -> None:
@@ -43,7 +42,7 @@ class _Episode(Generic[V]):
 
     def add(self, verdict: V) -> None:
         self._last = verdict
-        self.end = verdict.get(self._END_KEY)
+        self.end = self._end_of(verdict)
         self._kinds[self._kind_of(verdict)] += 1
         if self._count % self._stride == 0:
             self._kept.append(verdict)
@@ -80,6 +79,9 @@ class _Episode(Generic[V]):
         }
         return cast(Event, event)
 
+    def _end_of(self, verdict: V) -> float | None:
+        raise NotImplementedError
+
     def _details(self, typical: Sequence[V]) -> Mapping[str, object]:
         """Return the keys that only this chain's events have, besides the medians."""
         raise NotImplementedError
@@ -90,7 +92,15 @@ class _Episode(Generic[V]):
 
 
 class JammingEpisode(_Episode[JammingVerdict]):
-    _CHAIN, _END_KEY, _KIND_KEY = "jamming", "end", "label"
+    _CHAIN, _KIND_KEY = "jamming", "label"
+
+    @property
+    def has_ceased(self) -> bool:
+        """Whether the last verdict shows when the jammer went off."""
+        return "ceased" in self._last
+
+    def _end_of(self, verdict: JammingVerdict) -> float:
+        return max(self.start, verdict.get("ceased", verdict["end"]))
 
     def _details(self, typical: Sequence[JammingVerdict]) -> Mapping[str, object]:
         found = [one for verdict in typical if (one := verdict.get("interference"))]
@@ -105,10 +115,13 @@ class JammingEpisode(_Episode[JammingVerdict]):
 
 
 class SpoofingEpisode(_Episode[SpoofingVerdict]):
-    _CHAIN, _END_KEY, _KIND_KEY = "spoofing", "time", "reason"
+    _CHAIN, _KIND_KEY = "spoofing", "reason"
 
     def __init__(self, first: SpoofingVerdict) -> None:
         super().__init__(first, first.get("time"))
+
+    def _end_of(self, verdict: SpoofingVerdict) -> float | None:
+        return verdict.get("time")
 
     def _details(self, typical: Sequence[SpoofingVerdict]) -> Mapping[str, object]:
         address = {"address": self._first["address"]} if "address" in self._first else {}

@@ -49,7 +49,8 @@ class _Suspicion:
         self._evidence_s += step.evidence_s
         overlapping = step.new_s < step.window_s - _SLACK_S
         needed_s = step.window_s + self._confirm_s if overlapping else max(step.window_s, self._confirm_s)
-        return self._evidence_s >= needed_s - _SLACK_S
+        is_glitch = self.episode.end - self.episode.start < self._confirm_s
+        return self._evidence_s >= needed_s - _SLACK_S and not is_glitch
 
     def clean(self, step: _Step) -> bool:
         """Return whether any suspicion is left."""
@@ -122,7 +123,7 @@ class _OpenEvent:
         verdict, episode, alert_end_s = step.verdict, self.episode, self._alerted_s[1]
         self._absorb_others()
         self._naming &= verdict["start"] < alert_end_s
-        if step.was_jammed:
+        if step.was_jammed and not episode.has_ceased:
             episode.end = max(episode.start, min(episode.end, max(verdict["start"], alert_end_s)))
         self.clean_s += min(step.evidence_s, max(0.0, verdict["end"] - alert_end_s))
 

@@ -17,7 +17,7 @@ from ..signals.search import Findings
 from ..signals.signal import Nature, mask_of
 from ..site import ACCEPTED, LINK, RHYTHM, TRAFFIC, SiteLearner, SiteProfile
 from ..window import CELLS, Window
-from .own_link import LinkFollower
+from .own_link import LinkFollower, OwnLink, with_link_at
 
 USABLE_AFTER_S = 1.0
 _TYPICAL_S, _FORGET_S = 60.0, 600.0
@@ -98,6 +98,11 @@ class Background:
         """Go on from this profile, or learn afresh."""
         self.profile, self._learner = profile, None if profile else SiteLearner()
         self.is_accepting, self.readings = False, Readings()
+
+    def follow_link(self, link: OwnLink, window: Window) -> None:
+        """Put the link where the user says it is, also in the site profile that is held."""
+        self.profile = self.own_link.follow(link, window, self.profile)
+        self._held = self._held and with_link_at(link, self._held, window)
 
     def retune_gain(self, window: Window) -> None:
         """Follow a change of gain that the radio has reported."""

@@ -11,7 +11,9 @@ from ..site import SiteProfile
 from ..sites import Site
 from ..window import Window
 from .background import Background
+from .kept_link import resume_link, save_link
 
+_LINK_ENDING = ".link"
 _SAVED_EVERY_S = 60.0
 _LONGEST_ROUND_S = 60.0
 
@@ -43,6 +45,8 @@ class Backgrounds:
             background = Background(
                 self._load(name, window), self._site.profile_for(window) if self._site else None
             )
+            if self._folder:
+                resume_link((self._folder / name).with_suffix(_LINK_ENDING), background.link)
         self._known[name] = background
         if window.start_s < self._to_accept_s.pop(name, -math.inf):
             background.accept()
@@ -87,9 +91,13 @@ class Backgrounds:
 
     def _save(self, name: str) -> None:
         """A disk that fails must not stop detection."""
-        if self._folder and (profile := self._known[name].profile) and profile is not self._saved.get(name):
+        background = self._known[name]
+        if self._folder and (profile := background.profile):
             try:
-                profile.save(self._folder / name)
+                if profile is not self._saved.get(name):
+                    profile.save(self._folder / name)
+                if background.link.has_learned:
+                    save_link((self._folder / name).with_suffix(_LINK_ENDING), background.link)
             except (OSError, InputError) as error:
                 if not self._failed:
                     log.warning("the learned background was not saved: %s", describe(error))

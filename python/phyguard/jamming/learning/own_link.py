@@ -73,11 +73,11 @@ class LinkFollower:
     def follow(self, link: OwnLink, window: Window, profile: SiteProfile | None) -> SiteProfile | None:
         """Return the profile with the link in this place."""
         old, self._link = self._link, link
-        if profile is None or old is None or old.centre(window) == link.centre(window):
-            return profile
-        if not _is_on(old.cells(window), profile):
-            return profile
-        moved, before = _moved(profile, old, link, window), self._both or profile
+        if profile is None:
+            return None
+        moved, before = with_link_at(link, profile, window, old), self._both or profile
+        if moved.typical_db is profile.typical_db:
+            return moved
         self._both = replace(
             moved,
             highest_db=np.maximum(before.highest_db, moved.highest_db),
@@ -125,6 +125,19 @@ class LinkFollower:
             occupants=_occupants(profile) | cells * np.uint8(LINK),
             allowed_db=None,
         )
+
+
+def with_link_at(
+    link: OwnLink, profile: SiteProfile, window: Window, old: OwnLink | None = None
+) -> SiteProfile:
+    """Move the link's spectrum from where the profile notes it, or else from ``old``."""
+    if profile.link_offset_hz == link.offset_hz:
+        return profile
+    if profile.link_offset_hz is not None:
+        old = replace(old or link, offset_hz=profile.link_offset_hz)
+    if old and old.centre(window) != link.centre(window) and _is_on(old.cells(window), profile):
+        profile = _moved(profile, old, link, window)
+    return replace(profile, link_offset_hz=link.offset_hz)
 
 
 def _occupants(profile: SiteProfile) -> NDArray[np.uint8]:

@@ -82,9 +82,9 @@ def read_log(
     ends_s = numbering.finish()
     runs.check()
     zero = [kpi for kpi in found if all(checks[index].is_all_zero for index, _ in found[kpi])]
-    return SpooledLog(
-        runs, list(found), ends_s, counters, [kpi for kpi in zero if kpi in ZERO_IS_UNKNOWN], names.own
-    )
+    unmeasured = [kpi for kpi in zero if kpi in ZERO_IS_UNKNOWN]
+    unitless = "" if unit_s or time_index == _NUMBERED else table.names[time_index].strip()
+    return SpooledLog(runs, list(found), ends_s, counters, unmeasured, names.own, unitless)
 
 
 def _numbered(stations: Iterable[str], seen: Counter[str]) -> NDArray[np.float64]:

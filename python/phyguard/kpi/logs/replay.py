@@ -11,6 +11,8 @@ from ...core.errors import InputError
 from ..schema import HOLD_S, KpiLog
 
 _LOOK_BACK_S = 60.0
+_TOO_LONG = 300
+"""Times as long as the stream. A log in milliseconds is a thousand, less what it misses at either end."""
 
 
 class LogReplay:
@@ -32,6 +34,16 @@ class LogReplay:
             raise InputError(
                 f"{self._name} runs from {show(first_s)} to {show(last_s)}, but the samples from "
                 f"{show(shift_s)}{end}: check the log's time zone and unit, or give the start time (--start-time)"
+            )
+        if not shift_s and last_s - first_s > _TOO_LONG * max(duration_s, 1.0):
+            self._refuse_finer_unit(piece.times_s, duration_s)
+
+    def _refuse_finer_unit(self, times_s: NDArray[np.float64], duration_s: float) -> None:
+        """Milliseconds from 0 look like the seconds of a log that is slow and far longer than the stream."""
+        if (column := self._log.unitless_column) and len(times_s) > 1 and np.median(np.diff(times_s)) >= 1:
+            raise InputError(
+                f"{self._name} runs to {self._log.span_s[1]:g}, and the samples last {duration_s:g} s, so its "
+                f"times may not be seconds: give their unit, as in --kpi-column '{column:.60}=time:ms' or :s"
             )
 
     def until(self, end_s: float, origin_s: float | None, last: bool = False) -> NDArray[np.float64]:

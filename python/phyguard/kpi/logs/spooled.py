@@ -85,8 +85,10 @@ class SpooledLog(KpiLog):
         counters: Sequence[str] = (),
         unmeasured: Sequence[str] = (),
         own: OwnKpis = (),
+        unitless_column: str = "",
     ) -> None:
         object.__setattr__(self, "own", own)
+        object.__setattr__(self, "unitless_column", unitless_column)
         self._runs, self._kpis, self._ends_s = runs, kpis, ends_s
         self._counters, self._unmeasured = counters, unmeasured
 
