@@ -49,13 +49,13 @@ def federate(args, classes, clients, strategy, seed):
     return accuracies[0], accuracies[-1]
 
 
-def cells(parts):
+def cells(args):
     """Yield the classes a client, the clients and the strategy of each figure."""
-    for part in parts:
+    for part in args.parts:
         if part == "strategies":
             yield from ((2, 10, strategy) for strategy in STRATEGIES if strategy != "fedavg")
         else:
-            yield from ((0 if part == "iid" else int(part), clients, "fedavg") for clients in CLIENTS)
+            yield from ((0 if part == "iid" else int(part), clients, "fedavg") for clients in args.clients)
 
 
 def main(args):
@@ -64,11 +64,11 @@ def main(args):
         f"simulated, preset paper: {len(train)} windows, {args.rounds} rounds, tested on {len(test)} others"
     )
     jobs = {}
-    for cell, seed in itertools.product(cells(args.parts), args.seeds):
+    for cell, seed in itertools.product(cells(args), args.seeds):
         name = "-".join(map(str, ["fleet", args.windows, args.rounds, *cell, seed]))
         jobs[args.folder / f"{name}.json"] = partial(federate, args, *cell, seed)
     results = kept_results(jobs, args.jobs)
-    for classes, clients, strategy in cells(args.parts):
+    for classes, clients, strategy in cells(args):
         early, last = zip(*itertools.islice(results, len(args.seeds)), strict=True)
         mean, paper = statistics.mean(last), PAPER[classes][CLIENTS.index(clients)]
         print(
@@ -83,6 +83,7 @@ if __name__ == "__main__":
     parts = ["iid", "3", "2", "strategies"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--clients", nargs="+", type=int, choices=CLIENTS, default=CLIENTS)
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--windows", type=int, default=12000)
     parser.add_argument("--rounds", type=int, default=30)
