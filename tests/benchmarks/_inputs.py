@@ -110,6 +110,18 @@ class Inputs:
         write_day(path, (count + 1800 if count > 1800 else 2 * count) / 7200, seed=self.seed)
 
     @_once
+    def swept(self, path, repeats):
+        """A level sweep at 1 MS/s. Beside it lie its schedule, its verdicts and its windows."""
+        self.command("simulate", "-o", path, *self.sweep_options(repeats))
+        self.command("record", path, "--schedule", f"{path}.schedule.csv", "--hop", 0.25, "-o", f"{path}.set")
+        self.command("detect", path, "--hop", 0.25, "--json")
+        (self.folder / "out").rename(f"{path}.jsonl")
+
+    def sweep_options(self, repeats):
+        air = ("--seed", self.seed, "--channel", self.channel, "--rate", 1e6)
+        return [*air, "--jammer", *self.jammers[:2], "--level", -12, 0, "--repeats", repeats]
+
+    @_once
     def verdicts_of(self, path, seconds, *settings):
         self.command("detect", self.recording(seconds, *settings), "--json")
         (self.folder / "out").rename(path)

@@ -45,5 +45,11 @@ def spoofing(path, model):
         print(verdict["spoofed"])
 
 
+def detect_spoofing(path, model):
+    from gnuradio import phyguard
+
+    print(len(phyguard.detect_spoofing(path, phyguard.SpoofModel.load(model))))
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]](*sys.argv[2:])

@@ -133,6 +133,23 @@ def learning_commands(inputs):
     yield Row(COMMAND, "`fleet`, each other action once, from `init` to `revoke`", fleet, names=names)
 
 
+def lab_commands(inputs):
+    plots, size = (
+        ("--figures", "figures", "--by", "label:level", "--scores", "scores.csv"),
+        ((1, 10), "repeats"),
+    )
+
+    def report(repeats):
+        stem = inputs.swept(repeats)
+        return [f"{stem}.jsonl", "--schedule", f"{stem}.schedule.csv", *plots, "-o", "page.html"]
+
+    yield command(
+        "simulate", "a sweep of 4 bursts", lambda n: ["-o", "sweep", *inputs.sweep_options(n)], *size
+    )
+    yield command("evaluate", "that sweep, with plots", lambda n: [f"{inputs.swept(n)}.set", *plots], *size)
+    yield command("report", "that sweep, with plots", report, *size)
+
+
 def csi_commands(inputs):
     for antennas, count in ((2, 10_000), (8, 10_000), (64, 4000)):
         yield command(
@@ -313,6 +330,13 @@ def plain_classes(inputs):
         "`read_log`", "kpis", lambda size: [inputs.kpi_log(size / 1000, 1000)], (10, 1_000_000), "samples"
     )
     yield row(
+        "`detect_spoofing`, 2 antennas",
+        "detect_spoofing",
+        lambda size: [inputs.csi(size, 2), inputs.csi_model(2)],
+        (10, 10_000),
+        "snapshots",
+    )
+    yield row(
         "`Detector`, 64 antennas",
         "spoofing",
         lambda size: [inputs.csi(size), inputs.csi_model()],
@@ -322,6 +346,14 @@ def plain_classes(inputs):
 
 
 def all_rows(inputs):
-    groups = (jamming_commands, learning_commands, csi_commands, other_commands, flowgraphs, plain_classes)
+    groups = (
+        jamming_commands,
+        learning_commands,
+        lab_commands,
+        csi_commands,
+        other_commands,
+        flowgraphs,
+        plain_classes,
+    )
     rows = [row for group in groups for row in group(inputs)]
     return sorted(rows, key=lambda row: (COMMAND, GRC, BLOCKS, CLASSES).index(row.interface))
