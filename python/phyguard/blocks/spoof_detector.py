@@ -13,7 +13,6 @@ from ..core.records import Event, SpoofingVerdict
 from ..csi.model import SpoofModel
 from ..csi.protection import addressed
 from .csi_calibration import csi_calibration
-from .csi_estimator import csi_estimator
 from .event_tracker import event_tracker
 from .gmm_spoof_detector import gmm_spoof_detector
 from .runtime.callback_sink import callback_sink
@@ -80,6 +79,8 @@ class spoof_detector(hier_block):
         )
         self.tracker = event_tracker(events, on_event=on_event, on_error=on_error)
         if samp_rate:
+            from .csi_estimator import csi_estimator  # it loads numba, which stored CSI does not need
+
             self.estimator = csi_estimator(
                 *(samp_rate, center_freq or model.frequency_hz or array.carrier_hz, inputs),
                 address=address,

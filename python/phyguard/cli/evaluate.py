@@ -40,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--background",
         action=argparse.BooleanOptionalAction,
         default=True,
-        help="let the detector learn the air and the link along each recording",
+        help="let the detector learn the spectrum and the KPI baseline from each recording",
     )
     under(parser, Topic.PLOTS).add_argument(
         "--plot", metavar="FILE", help="draw the confusion matrix, as .png, .svg or .pdf"

@@ -21,11 +21,11 @@ from .options.groups import TopicParser
 
 COMMANDS = {
     "demo": "run the detectors on simulated scenes, with no hardware",
-    "doctor": "check the installation and say how to mend it",
+    "doctor": "check the installation and say how to fix it",
     "grc": "open GNU Radio Companion with the PhyGuard blocks",
     "detect": "look for jammers in a recording",
     "monitor": "watch a radio, headless",
-    "site": "learn what is normal at a site from clean air",
+    "site": "learn a site profile from a channel with no jammer",
     "kpi": "show the KPIs that a file or a piece of equipment gives",
     "simulate": "write a simulated scene as SigMF, with its KPI log",
     "record": "collect labelled windows, live or from a recording",
@@ -36,7 +36,7 @@ COMMANDS = {
     "console": "serve one page for a whole site: sensors, incidents and the fleet",
     "csi": "calibrate an array, learn a transmitter and detect spoofing",
     "report": "make one offline HTML page from verdict logs",
-    "bench": "measure the sample rate and latency that this machine can hold",
+    "bench": "measure the sample rate and latency that this machine can sustain",
 }
 
 

@@ -1,5 +1,6 @@
 """Which frequencies are one channel, for a radio that is retuned."""
 
+import functools
 import math
 
 MOST_CHANNELS = 1024
@@ -14,6 +15,7 @@ def to_step(hz: float, rate_hz: float) -> int:
     return round(hz / step_hz) * step_hz
 
 
+@functools.lru_cache(MOST_CHANNELS)
 def channel_of(frequency_hz: float | None, rate_hz: float | None) -> int | None:
     """Return the name of the channel at a frequency, or None if that is unknown."""
     if frequency_hz is None or not math.isfinite(frequency_hz):

@@ -49,6 +49,6 @@ def band_section(history: SensorHistory) -> list[Element]:
     return [
         tag("h3", history.name),
         panel.element(),
-        quiet("Each verdict stands until the radio comes back to its channel."),
+        quiet("Each verdict is drawn until the next visit to its channel."),
         table(("Channel", "Verdicts", "Alarms"), rows),
     ]

@@ -30,7 +30,9 @@ _LEAST_SHARE = 0.01
 """A recording of less of the log, such as one capture from a day, would be a sliver in the overview."""
 _POINTS = 250_000
 """For all plots together, which bounds the page's size."""
-_HOW_TO_READ = "Events are shaded. Where values crowd, the line is their mean and the band their range. "
+_HOW_TO_READ = (
+    "Events are shaded. The line is the mean of the values in each pixel, and the band is their range. "
+)
 _SERIES = {
     "Confidence": ("confidence",),
     "Power (dBFS)": ("power_dbfs",),

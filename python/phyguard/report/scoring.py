@@ -152,8 +152,9 @@ def score_section(scores: Sequence[Score], source: str) -> list[Element]:
         left_out = count(len(history.codes) - confusion.windows, "verdict")
         parts.append(
             quiet(
-                f"The truth is from {source}. Time that it does not list {gaps}. Left out for lying across a "
-                f"switch or outside it: {left_out}. A delay runs to the end of the first window or packet to show it."
+                f"The truth is from {source}. Time that it does not list {gaps}. "
+                f"Verdicts that straddle a change or lie outside it are left out: {left_out}. "
+                "A delay runs to the end of the first window or packet with an alarm."
             )
         )
     return parts

@@ -39,7 +39,7 @@ class Spectrograms:
         return self._offset_s, self._offset_s + self.recording.span_s
 
     def power_db(self, start: float, end: float, columns: int) -> NDArray[np.float64]:
-        """Return columns × cells in dBFS a cell, NaN where the recording has no samples. Each channel has a lane."""
+        """Return columns × cells in dBFS per cell, NaN where the recording has no samples. Each channel has a lane."""
         recording, lanes = self.recording, {hz: lane for lane, hz in enumerate(self._channels_hz)}
         edges = [
             recording.sample_at(time_s) for time_s in np.linspace(start, end, columns + 1) - self._offset_s
@@ -94,4 +94,4 @@ class Spectrograms:
         else:
             low_mhz, high_mhz = ((centre_hz or 0) + np.array([-0.5, 0.5]) * self.recording.rate_hz) / 1e6
             panel.add("MHz" if centre_hz else "MHz from centre", image, number_ticks(low_mhz, high_mhz, 6))
-        return f"Dark is {low:.0f} dBFS a cell, yellow {high:.0f} dBFS."
+        return f"Colour scale: {low:.0f} to {high:.0f} dBFS per frequency bin."

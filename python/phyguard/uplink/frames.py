@@ -13,7 +13,7 @@ from ..jamming.window import CELLS, Window
 from .topics import Message
 
 ZERO_DB = -200
-"""The level of code 0, in dBFS a cell. That code itself marks a gap."""
+"""The level of code 0, in dBFS per cell. That code itself marks a gap."""
 MOST_ROWS = 8
 _ROW_S = 1 / 16
 _MOST_OUTLINES = 8

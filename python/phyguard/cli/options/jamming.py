@@ -49,7 +49,7 @@ def add_detector_options(parser: argparse.ArgumentParser) -> None:
         "--background",
         action=argparse.BooleanOptionalAction,
         default=True,
-        help="learn the air and the link while running; without, each window is judged alone",
+        help="learn the spectrum and the KPI baseline while running, or judge each window alone",
     )
     under(parser, Topic.DETECTOR).add_argument(
         "--keep-background",

@@ -37,9 +37,10 @@ class ChannelEvents:
         if verdict.get("visits") and channel.heard_s is not None:
             self._patience_s = max(self._patience_s, _MISSED_ROUNDS * (now_s - channel.heard_s))
         events = take(channel, verdict)
-        self._alarmed.pop(name, None)
-        for other in [key for key, each in self._alarmed.items() if self._is_left(each, now_s)]:
-            events += self._alarmed.pop(other).finish("retuned")
+        if self._alarmed:
+            self._alarmed.pop(name, None)
+            for other in [key for key, each in self._alarmed.items() if self._is_left(each, now_s)]:
+                events += self._alarmed.pop(other).finish("retuned")
         if channel.is_open:
             self._alarmed[name] = channel
         if len(self._channels) > MOST_CHANNELS:

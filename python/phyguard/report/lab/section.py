@@ -10,8 +10,8 @@ from .results import Results
 
 _CAPTIONS = {
     "roc": "The ROC, over all scored verdicts.",
-    "jsr": "Detection at each level. A burst counts as one trial, and a long one as one for every 5 s.",
-    "delay": "The delay of bursts that began in clean air. Missed ones keep a curve below 1.",
+    "jsr": "Detection at each level. A burst counts as one trial, or as one per 5 s if it is long.",
+    "delay": "Detection delay, for bursts that began on a clean channel. Missed bursts keep a curve below 1.",
 }
 
 
