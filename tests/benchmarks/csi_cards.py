@@ -12,9 +12,10 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import numpy as np
-from csi_attacks import AFTER, ATTACK_LENGTH, LastFive, attacks
+from csi_attacks import AFTER, ATTACK_LENGTH, FORGE_EVERY, LastFive, attacks, forged
 from csi_scenes import alarms, atheros_streams, open_real
 from gnuradio.phyguard.core.errors import InputError
+from gnuradio.phyguard.core.events import EventTracker
 from gnuradio.phyguard.csi.detector import Detector
 from gnuradio.phyguard.csi.training import train
 from support import SHARED_DATA
@@ -78,6 +79,18 @@ def compare(title, cases, count):
         )
 
 
+def events(cases):
+    """Print how many recordings raise an event: as they are, and with every 20th packet forged."""
+    raised = []
+    for training, tests in cases:
+        detector = Detector(train([training]))
+        for true, other in {id(true): (true, other) for true, other in tests}.values():
+            rarely = forged(true, other, np.arange(40, len(true), FORGE_EVERY))
+            raised.append([any(map(EventTracker().update, detector.run(track))) for track in (true, rarely)])
+    clean, attacked = np.sum(raised, axis=0)
+    print(f"Events, in {len(raised)} recordings: {clean} as recorded, {attacked} with single forged packets")
+
+
 def sparse_robot():
     for place in range(1, 5):
         try:
@@ -101,6 +114,7 @@ def main():
     compare("Atheros, 12:39", list(atheros(["2020-01-03T12-39-38"])), count // 2)
     unseen = ["2020-01-03T12-53-25", "2020-01-03T17-46-57"]
     compare("Atheros, 12:53 and 17:46 (unseen in design)", list(atheros(unseen)), count // 2)
+    events([*robot(range(1, 5)), *esp32(CHIPS + UNSEEN_CHIPS), *atheros(["2020-01-03T12-39-38", *unseen])])
     print("Training on every eighth packet of the robot")
     sparse_robot()
 

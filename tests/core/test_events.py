@@ -201,3 +201,27 @@ def test_an_alert_keeps_an_open_event_open_and_dates_another_kind():
 @pytest.mark.parametrize("kind", ["gain_step", "link_degraded"])
 def test_a_health_message_of_any_kind_is_described_by_its_text(kind):
     assert describe_event(health_message(kind, True, "something changed", start=2.0)) == "something changed"
+
+
+def with_jumps(count, forged, jump=5.0, state=False):
+    """A hundred a second. Those that are not forged are genuine, or with a ``state`` of None, unverified."""
+    usual = {"spoofed": state, "reason": "unverified" if state is None else None, "jump": 0.3}
+    alarm = {"spoofed": True, "reason": "jump", "jump": jump}
+    return [{"index": k, "time": k / 100, **(alarm if k in forged else usual)} for k in range(count)]
+
+
+def attacks_in(verdicts):
+    tracker = EventTracker()
+    events = [event for verdict in verdicts for event in tracker.update(verdict)] + tracker.finish()
+    return [(event["start_index"], event["end_index"], event["ended_by"]) for event in events[1::2]]
+
+
+@pytest.mark.parametrize("state", [False, None])
+@pytest.mark.parametrize(("jump", "expected"), [(5.0, [(100, 580, "clean")]), (1.2, [])])
+def test_rare_alarms_are_an_event_only_if_they_jump_far(state, jump, expected):
+    assert attacks_in(with_jumps(1000, range(100, 600, 20), jump, state)) == expected
+
+
+def test_becoming_unverified_does_not_end_an_attack():
+    verdicts = with_jumps(100, range(50, 100)) + with_jumps(1000, (), state=None)[100:]
+    assert attacks_in(verdicts) == [(50, 99, "end of stream")]

@@ -163,7 +163,10 @@ class SensorHistory:
             found = verdict.get("interference")
             verdict |= {key: number(verdict[key]) for key in episode.MEASURED[self.chain] if key in verdict}
             verdict["label"], verdict["kpi"] = label, None
-            verdict["reason"] = text(verdict.get("reason") or "")
+            verdict["reason"], verdict["jump"] = (
+                text(verdict.get("reason") or ""),
+                number(verdict.get("jump")),
+            )
             verdict["interference"] = (
                 {k: number(v) for k, v in found.items()} if isinstance(found, dict) else None
             )

@@ -20,7 +20,8 @@ class EventTracker:
         confirm_s: a disturbance shorter than this starts no jamming event, however many windows hold it.
         release_s: clean air for this long ends an event.
         change_s: a jammer of another kind for this long ends one event and starts the next.
-        confirm_count, among: this many spoofed packets among that many start a spoofing event.
+        confirm_count, among: this many spoofed packets among that many start a spoofing event. So do twice as
+            many with a ``jump`` above 2, among 16 times as many.
         release_count: this many true packets in a row, over at least ``release_s``, end it.
     """
 
