@@ -136,8 +136,9 @@ class Inputs:
         if count <= 600:
             return self._windows(count)
         path.mkdir()
+        (path / "sites").symlink_to(self._windows(600) / "sites")
         for copy in range(count // 600):
-            for shard in self._windows(600).iterdir():
+            for shard in self._windows(600).glob("*.*"):
                 os.link(shard, path / f"{copy}-{shard.name}")
         return path
 

@@ -57,9 +57,15 @@ def test_blocks_agree_with_the_plain_classes_however_the_stream_is_cut(
 ):
     write_scene(tmp_path, seed, rate, breaks)
     kpis = LogReplay(read_log(tmp_path / "kpi.csv"), "log")
-    windows = recording_windows(open_recording(tmp_path / "air"), kpis, hop_s=hop_s, fft_size=size)
-    detector = Detector(MODEL)
-    expected = [detector.judge(window) | {"sensor": None} for window in windows]
+    windows = recording_windows(
+        open_recording(tmp_path / "air"), kpis, hop_s=hop_s, fft_size=size, early=True
+    )
+    detector, expected = Detector(MODEL), []
+    for window in windows:
+        if window.early:
+            detector.alert(window)
+        else:
+            expected.append(detector.judge(window) | {"sensor": None})
 
     verdicts, top = [], gr.top_block()
     cutter, tagger = blocks.copy(gr.sizeof_gr_complex), phyguard.kpi_tagger(tmp_path / "kpi.csv")

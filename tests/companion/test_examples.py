@@ -49,7 +49,7 @@ def test_headless_twin_prints_verdicts_and_ends(examples):
 
 def test_the_link_hops_once_when_jammed_and_returns(examples):
     tell = "import sys; from gnuradio import blocks; turn = blocks.rotator_cc.set_phase_inc\n"
-    tell += "blocks.rotator_cc.set_phase_inc = lambda *a: print('hop', a[1] > 0, file=sys.stderr) or turn(*a)"
+    tell += "blocks.rotator_cc.set_phase_inc = lambda *a: sys.stderr.write(f'hop {a[1] > 0}\\n') and turn(*a)"
     with Script(
         examples.folder / "hopping_link_headless.py", "--jam-at-s", 3, "--duration-s", 9, prelude=tell
     ) as script:
