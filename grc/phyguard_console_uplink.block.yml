@@ -35,7 +35,7 @@ documentation: |-
   Makes this flowgraph a sensor of a site's console, over MQTT. It never waits for the network.
 
   Input verdicts: straight from one detector's verdicts_json or verdicts. That detector also gives the waterfall,
-  and takes the operator's answers.
+  and applies the operator's feedback.
   Input events: from the Event Tracker.
   Input health: from the detector, and from any other block that has such a port.
 
@@ -44,6 +44,6 @@ documentation: |-
   Sensor Name: where there is no bundle; empty for the host's.
   State Folder: where events wait and windows are kept; empty for one in the classifier's Model Store, or else
   in your home.
-  Kept Windows: their quota. Then the oldest go.
+  Kept Windows: beyond this size, the oldest windows are deleted.
 
 file_format: 1

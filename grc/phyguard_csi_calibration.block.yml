@@ -51,7 +51,7 @@ documentation: |-
 
   Calibration or Model: from phyguard csi calibrate or csi train; builtin:room for the Room Source.
   Recalibrate: when it turns true, renew the phases from the next 50 snapshots. Tie it to a push button.
-  Bearing: where the true transmitter then stands; None for a splitter.
+  Bearing: where the legitimate transmitter stands during recalibration; None for a splitter.
   Keeps Phase on Restart: the receiver comes back to the same phases at the same settings.
 
 file_format: 1

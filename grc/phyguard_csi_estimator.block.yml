@@ -56,6 +56,6 @@ documentation: |-
   Antenna Spacing: of a line along +x; 0 for half a wavelength. Antenna Positions: a list of (x, y, z) instead.
   Own Preamble: a sequence of complex samples to seek in place of 802.11's.
   Subcarriers: 52 for 802.11. With your own preamble, an error at start gives the right number.
-  Live: a radio never waits, so snapshots are shed and counted when the chain is behind. A replay loses none.
+  Live: the radio is never stalled, so snapshots are dropped and counted when the chain is behind. A replay loses none.
 
 file_format: 1

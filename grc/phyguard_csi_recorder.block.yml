@@ -8,7 +8,7 @@ parameters:
 - {id: antennas, label: Antennas, dtype: int, default: '2'}
 - {id: subcarriers, label: Subcarriers, dtype: int, default: '52'}
 - {id: position, label: Position (m), dtype: raw, default: '()'}
-- {id: count, label: Snapshots a Position, dtype: int, default: '0'}
+- {id: count, label: Snapshots per Position, dtype: int, default: '0'}
 - {id: force, label: Replace Other Files, dtype: bool, default: 'False', options: ['True', 'False'], option_labels: ['Yes', 'No'], hide: part}
 - id: on_error
   label: On Error
@@ -39,6 +39,6 @@ documentation: |-
   Input: snapshots from a CSI Estimator or a source, before calibration.
 
   Position: the transmitter's (x, y, z), for a survey. Change it while running to survey the next place.
-  Snapshots a Position: wait for a new position after this many; 0 for no limit.
+  Snapshots per Position: wait for a new position after this many; 0 for no limit.
 
 file_format: 1

@@ -9,7 +9,7 @@ parameters:
 - {id: subcarriers, label: Subcarriers, dtype: int, default: '100'}
 - {id: tracks, label: Tracks, dtype: string, default: '', hide: part}
 - {id: address, label: Transmitter Address, dtype: string, default: '', hide: part}
-- {id: rate, label: Snapshots a Second, dtype: real, default: '0'}
+- {id: rate, label: Snapshots per Second, dtype: real, default: '0'}
 - id: on_error
   label: On Error
   dtype: enum
@@ -39,6 +39,6 @@ documentation: |-
 
   Tracks: of a KU Leuven folder, such as 65 or 1-50; empty for all.
   Transmitter Address: one or several, with commas, from a card's log; empty for the busiest.
-  Snapshots a Second: 0 for as fast as they are taken.
+  Snapshots per Second: 0 for as fast as the next block reads them.
 
 file_format: 1

@@ -52,10 +52,10 @@ documentation: |-
   Output link_jammed: like jammed, but only while the jammer touches the classifier's Link Offset and Bandwidth.
 
   Log File: JSON Lines to append events to; - for standard output.
-  Release: clean air for this long ends an event.
+  Release: this long without an alarm ends an event.
   Jamming, Confirm: a disturbance shorter than this starts no event.
   Jamming, Change of Kind: another kind of jammer for this long ends one event and starts the next.
   Spoofing, Confirm and Among: this many spoofed packets among that many start an event.
-  Spoofing, Release: this many true packets in a row end it.
+  Spoofing, Release: this many genuine packets in a row end it.
 
 file_format: 1

@@ -54,7 +54,7 @@ documentation: |-
   Judges each window: benign, a kind of jammer, unknown or no_data.
 
   Input: windows from the Window Synchronizer.
-  Input command: accept takes what is on the air during the next second for normal. save writes the
+  Input command: accept learns whatever is on the air during the next second as normal. save writes the
   background as a site profile. A pair named link_offset_hz or link_bandwidth_hz sets that.
   Output verdicts: a dict for each window, with its label, confidence, model and the jammer's measurements.
   Output verdicts_json: the same, as a PDU that holds a line of JSON. Use it for PhyGuard's own blocks, since
@@ -64,11 +64,11 @@ documentation: |-
 
   Model: an ONNX file from phyguard train; empty for the one that is shipped.
   Site Profile: a file from phyguard site. The learned background starts from it, and what it holds is benign.
-  Learn Background: learn the air and the link while running. With No, each window is judged alone.
+  Learn Background: learn the spectrum and the KPI baseline while running. With No, each window is judged alone.
   Background Folder: keeps what is learned across restarts.
   Save Profile As: the file that the command save writes.
   Link Offset, Link Bandwidth: where your own link is, in Hz from the centre, and how wide; a bandwidth of 0
-  for unknown. The link is then no jammer, wherever it hops. Use the variable that tunes it.
+  for unknown. The detector then follows its hops with no alarm. Use the variable that tunes it.
   Verdict Log: JSON Lines to append verdicts to; - for standard output.
   Model Store: a fleet node's folder. Each signed release that arrives there takes over between two
   windows, and the last good one loads at the start. Until there is one, Model runs.

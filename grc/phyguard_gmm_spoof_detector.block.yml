@@ -46,7 +46,7 @@ templates:
   - set_trust(${trust})
 
 documentation: |-
-  Says of each snapshot whether it comes from the legitimate transmitter, and if not, why.
+  Decides whether each snapshot comes from the legitimate transmitter, and if not, why.
 
   Input: vectors of antennas x subcarriers. Without a CSI Calibration block it applies the model's calibration.
   Output verdicts: a dict for each snapshot, with spoofed, reason, score, aoa_deg, rss_db and position.
@@ -58,7 +58,7 @@ documentation: |-
   More Models: a list of files, for further transmitters. Give the source all their addresses, with commas.
   State File: keeps what is learned while running across a restart.
   Verdict Log: JSON Lines to append to; - for standard output.
-  Trust: when it turns true, the transmitter that is heard is taken for the true one. Tie it to a push button.
+  Trust: when it turns true, the transmitter that is heard becomes the trusted one. Tie it to a push button.
   Traces: adds float outputs for stock plots; connect all three. A missing value is 0.
 
 file_format: 1

@@ -104,14 +104,14 @@ documentation: |-
 
   Centre Frequency, Gain, LO Offset: the radio's. Use its own variables, so that the detector learns of a change.
   Link Offset, Link Bandwidth: where your own link is, in Hz from the centre, and how wide; a bandwidth of 0
-  for unknown. The link is then no jammer, wherever it hops. Use the variable that tunes it.
+  for unknown. The detector then follows its hops with no alarm. Use the variable that tunes it.
   Site Profile: the learned background starts from it. Without one, it is learned in the first second.
   Accept Button: when it turns true, what is on the air during the next second becomes normal.
   Save Button: when it turns true, the background is written to Save Profile As.
   Verdict Log, Event Log: JSON Lines to append to; - for standard output.
   Own KPIs: up to eight more names, such as ber, evm. A rise is harmful; write goodput:- if a fall is.
   Float Inputs: a KPI's name for each float input, such as snr_db, evm.
-  Float Input Rate: their values a second, in a flowgraph that runs faster than real time.
+  Float Input Rate: their values per second, in a flowgraph that runs faster than real time.
   Hop: from one verdict to the next; 0 for the window's length, 0.5 s.
 
   The other parameters are those of the Waterfall, KPI Tagger, FedJam Classifier and Event Tracker.

@@ -28,12 +28,12 @@ templates:
   make: phyguard.kpi_stream(kpi=${kpi}, rate=${rate}, on_error=${on_error})
 
 documentation: |-
-  Gives a float stream to a KPI Tagger. The Jamming Detector has such inputs built in.
+  Feeds a float stream to a KPI Tagger as a KPI. The Jamming Detector has such inputs built in.
 
   Input: the KPI's values, at any rate. They are averaged, and those that are not finite are left out.
   Output kpi: for the KPI Tagger.
 
   KPI: its name, such as snr_db, or one of the KPI Tagger's Own KPIs.
-  Rate: values a second, in a flowgraph that runs faster than real time. With 0, a value counts when it arrives.
+  Rate: values per second, in a flowgraph that runs faster than real time. With 0, a value counts when it arrives.
 
 file_format: 1

@@ -41,7 +41,7 @@ templates:
         own_kpis=${own_kpis}, number_kpi=${number_kpi})
 
 documentation: |-
-  Puts link KPIs on the rows of their time, as stream tags. With no KPIs, the spectrogram is judged alone.
+  Attaches link KPIs to the spectrogram rows with the same time, as stream tags. With no KPIs, the spectrogram is judged alone.
 
   Input rows: from the Waterfall.
   Input kpi: dicts such as {'time': 1767225600.5, 'snr_db': 21.0}. Time is in epoch seconds; without it, now.
@@ -58,6 +58,6 @@ documentation: |-
   Row Interval: the time between the rows of a log that has no times.
   Own KPIs: up to eight more names, such as ber, evm. A rise is harmful; write goodput:- if a fall is.
   Bare Number Is: the KPI that a number with no name gives on port kpi.
-  Wait for KPIs: how long live rows are held for the samples of their time. Later ones are counted.
+  Wait for KPIs: how long live rows wait for their KPI samples. Samples that come later are counted.
 
 file_format: 1

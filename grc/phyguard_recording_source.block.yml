@@ -47,7 +47,7 @@ documentation: |-
 
   Output: complex samples, one port for each channel. Full scale is 1.
 
-  Sample Rate, Format, Centre Frequency: what neither the file nor its name says.
+  Sample Rate, Format, Centre Frequency: needed only if neither the file nor its name states them.
   Only Channel: the one channel to play, from 0; -1 for all.
   Paced: deliver samples in real time; the chain then treats them as live.
   Repeat: start again at the end; time runs on.

@@ -11,7 +11,7 @@ parameters:
   options: ['off', replace, interleave, cycle]
   option_labels: ['Off', Replaces the transmitter, Interleaves, Each in turn]
 - {id: offset_m, label: Spoofer's Offset (m), dtype: real, default: '0.1'}
-- {id: rate, label: Snapshots a Second, dtype: real, default: '50'}
+- {id: rate, label: Snapshots per Second, dtype: real, default: '50'}
 - {id: paced, label: Paced, dtype: bool, default: 'True', options: ['True', 'False'], option_labels: ['Yes', 'No'], hide: part}
 - {id: count, label: Snapshots, dtype: int, default: '0', hide: part}
 - id: on_error

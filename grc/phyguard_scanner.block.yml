@@ -47,7 +47,7 @@ documentation: |-
   Sample Rate: the radio's, which is also the width of each channel.
   Channels: a list of centre frequencies, or a band in quotes, such as "2400M:2483.5M".
   Visit: how long it listens to a channel at a time.
-  Settling: how much is dropped after the driver has retuned, besides all that was sampled until then.
+  Settling: the extra time that is discarded after each retune.
   LO Offset: a USRP's, as in its tune request. The Waterfall learns it from a tag.
 
 file_format: 1

@@ -48,7 +48,7 @@ templates:
   - set_jammed_freq(${jammed_freq})
 
 documentation: |-
-  Simulated air in place of a radio, with a jammer that can be switched while running. It transmits nothing.
+  Simulated signals in place of a radio, with a jammer that can be switched while running. It transmits nothing.
 
   Output: complex samples with the tags of a USRP Source. DC lies at the centre.
   Output kpi: the KPIs of a link in the same scene, for the KPI Tagger. They are sent only when paced.

@@ -71,7 +71,7 @@ documentation: |-
 
   Model: from phyguard csi train; builtin:room for the Room Source.
   Centre Frequency, Gain: use the radio's own variables. A frequency of 0 is the model's.
-  Trust Button: when it turns true, the transmitter that is heard is taken for the true one.
+  Trust Button: when it turns true, the transmitter that is heard becomes the trusted one.
   Recalibrate Button: when it turns true, the phases are renewed from a transmitter at Bearing.
   Verdict Log, Event Log: JSON Lines to append to; - for standard output.
 

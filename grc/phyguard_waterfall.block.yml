@@ -67,7 +67,7 @@ documentation: |-
   LO Offset: where the radio's DC line lies, in Hz from the centre. Give the offset of the tune request.
   Override Tags: Sample Rate and Centre Frequency win over the tags. Set it behind a decimating filter.
   Full Scale: the value of I or Q at which the radio's converter clips.
-  Timing: live, a slow block sheds windows rather than stall the radio; on replay, every window is judged.
+  Timing: live, a slow block drops windows rather than stall the radio; on replay, every window is judged.
   With Auto, a stream that arrives in real time is live. The first window decides, for the whole run, whether
   verdicts carry the host's name and clock.
 

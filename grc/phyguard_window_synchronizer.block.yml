@@ -50,6 +50,6 @@ documentation: |-
   Hop: from one window's start to the next, 0.05 s to a day; 0 for the window's length.
   KPI Steps: how many values of each KPI a window holds.
   KPI Pooling: a step is the average over its time, or the value at one instant.
-  KPI Hold: how long a KPI's last value stands before it is masked.
+  KPI Hold: how long a KPI's last value is held before it counts as missing.
 
 file_format: 1

@@ -5,6 +5,7 @@ import re
 import pytest
 import yaml
 from gnuradio.phyguard.core.errors import InputError
+from gnuradio.phyguard.kpi.schema import NAMES
 from gnuradio.phyguard.kpi.sources import kinds
 from gnuradio.phyguard.kpi.sources.dumps import Dump
 from gnuradio.phyguard.kpi.sources.kinds import SOURCES, SourceKind
@@ -49,3 +50,8 @@ def test_a_new_source_needs_only_its_functions_and_a_row(cli, tmp_path, monkeypa
     assert "try --source meter" in cli("kpi", tmp_path / "dump").log
     assert "cqi=7" in cli("kpi", tmp_path / "dump", "--source", "meter").out
     assert "cqi=9" in cli("kpi", "--kpi-source", "meter:9", "--duration", 0.5).out
+
+
+def test_the_manual_lists_every_kpi_once():
+    section = (ROOT / "docs/kpis.md").read_text().split("## Names")[1].split("\n#")[0]
+    assert tuple(re.findall(r"^\| `(\w+)` \|", section, re.M)) == NAMES
